@@ -1,0 +1,10 @@
+//! Copies: [`rules`] turns arguments into a checked [`Shape`], and [`run`] carries one out.
+
+mod rules;
+mod run;
+mod shape;
+
+pub use rules::{CopyLocation, TileCopyFlags};
+pub(super) use rules::{buffer_region, texels, texture_region, tiles, whole_resource};
+pub(crate) use run::{Endpoint, run};
+pub(crate) use shape::{Place, Shape};

@@ -1,0 +1,256 @@
+//! The queue's calls that change tile mappings.
+//!
+//! On an idle queue they change the page table straight from the caller's arguments. Otherwise
+//! they store their changes, and set aside every node that those could need.
+
+use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
+use crate::device::{Device, Resource};
+use crate::error::{Error, Quantity, Result};
+use crate::layout::{TileCoordinate, TileRegion, TileRegionSize, TileRuns};
+use crate::memory::{Heap, Link, List, Reservation, Table};
+use crate::page_table::{Change, Entry, PageTable, Writer, nodes_spanned};
+
+/// As many changes as fit the slot of a command.
+type Batch = heapless::Vec<Change, 4, u8>;
+
+/// Checked changes to the mappings of one resource.
+enum Changes<'a, 'd> {
+    Update { update: &'a TileUpdate<'a, 'd>, tiles: u64 },
+    Scatter { tiles: &'a [u32], heap: &'a Heap<'d>, heap_tiles: &'a [u32] },
+    Copy { src: &'a Resource<'d>, runs: &'a [TileRuns; 2] },
+    Stored(&'a List<'d, Batch>),
+}
+
+/// Changes that wait in a queue.
+pub(crate) struct StoredRemap<'d> {
+    resource: Resource<'d>,
+    source: Source<'d>,
+    nodes: Reservation<'d>,
+}
+
+enum Source<'d> {
+    /// With the heap that they name, which has to stay alive.
+    Batches(List<'d, Batch>, #[allow(dead_code)] Option<Heap<'d>>),
+    Copy(Resource<'d>, [TileRuns; 2]),
+}
+
+impl<'d> Queue<'d> {
+    /// `UpdateTileMappings`. It moves no data. A mapped tile keeps its heap alive.
+    pub fn update_tile_mappings(
+        &self,
+        resource: &Resource<'d>,
+        update: &TileUpdate<'_, 'd>,
+    ) -> Result {
+        self.check_mappable(resource, update.heap)?;
+        let tiles = update.check(resource.layout())?;
+        self.remap(resource, &Changes::Update { update, tiles }, update.flags)
+    }
+
+    /// The fast way to map many scattered tiles: the tile numbered `tiles[i]` is mapped to
+    /// `heap_tiles[i]`, or unmapped if that is [`NULL_TILE`].
+    pub fn map_tiles(
+        &self,
+        resource: &Resource<'d>,
+        tiles: &[u32],
+        heap: &Heap<'d>,
+        heap_tiles: &[u32],
+    ) -> Result {
+        self.check_mappable(resource, Some(heap))?;
+        Quantity::HeapTileCount.exactly(heap_tiles.len() as u64, tiles.len() as u64)?;
+        let highest = tiles.iter().fold(0, |highest, &tile| tile.max(highest));
+        Quantity::Tile.below(highest, resource.layout().total_tiles())?;
+        // One more than the highest, in which the null tile wraps round to nothing.
+        let end = heap_tiles.iter().fold(0, |end, &tile| tile.wrapping_add(1).max(end));
+        if let Some(highest) = end.checked_sub(1) {
+            Quantity::HeapTile.below(highest, heap.tile_count())?;
+        }
+        self.remap(
+            resource,
+            &Changes::Scatter { tiles, heap, heap_tiles },
+            TileMappingFlags::empty(),
+        )
+    }
+
+    /// `CopyTileMappings`. Each region is walked in its own resource's grid. They may overlap: all
+    /// the source is read before any of the destination is written.
+    pub fn copy_tile_mappings(
+        &self,
+        dst: &Resource<'d>,
+        dst_start: TileCoordinate,
+        src: &Resource<'d>,
+        src_start: TileCoordinate,
+        size: TileRegionSize,
+        flags: TileMappingFlags,
+    ) -> Result {
+        self.check_mappable(dst, None)?;
+        self.check_mappable(src, None)?;
+        let to = dst.layout().runs(&TileRegion { start: dst_start, size })?;
+        let from = src.layout().runs(&TileRegion { start: src_start, size })?;
+        self.remap(dst, &Changes::Copy { src, runs: &[to, from] }, flags)
+    }
+
+    fn check_mappable(&self, resource: &Resource<'d>, heap: Option<&Heap<'d>>) -> Result {
+        self.0.device.check_owns(&resource.0)?;
+        resource.page_table()?;
+        let Some(heap) = heap else { return Ok(()) };
+        self.0.device.check_owns(&heap.0)?;
+        heap.desc().check_allows(resource.layout())
+    }
+
+    fn remap(
+        &self,
+        resource: &Resource<'d>,
+        changes: &Changes<'_, 'd>,
+        _flags: TileMappingFlags,
+    ) -> Result {
+        let device = self.0.device;
+        let was_active = {
+            let mut state = self.0.state.lock();
+            state.error.take().map_or(Ok(()), Err)?;
+            core::mem::replace(&mut state.is_active, true)
+        };
+        let store = || self.item(Work::Remap(changes.store(resource)?));
+        if was_active {
+            self.submit(store()?);
+            return Ok(());
+        }
+        let nodes = &mut device.arena.pools.reservation(Table::PageNodes);
+        let (result, waiting) = match changes.apply(device, resource, nodes) {
+            Err(Error::Busy) => {
+                store().map_or_else(|error| (Err(error), None), |item| (Ok(()), Some(item)))
+            }
+            result => (result, None),
+        };
+        self.drain(waiting);
+        device.run_released_work();
+        result
+    }
+}
+
+impl<'d> StoredRemap<'d> {
+    pub(super) fn run(&mut self, device: &'d Device<'d>) -> Result {
+        let changes = match &self.source {
+            Source::Batches(batches, _) => Changes::Stored(batches),
+            Source::Copy(src, runs) => Changes::Copy { src, runs },
+        };
+        changes.apply(device, &self.resource, &mut self.nodes)
+    }
+}
+
+impl<'d> Changes<'_, 'd> {
+    fn apply(
+        &self,
+        device: &'d Device<'d>,
+        resource: &Resource<'d>,
+        nodes: &mut Reservation<'d>,
+    ) -> Result {
+        device.with_lease(|lease| {
+            let (table, other) = lease.claim(|claims| {
+                let other = match self {
+                    Self::Copy { src, .. } if *src != resource => {
+                        Some(claims.read(src.page_table()?)?)
+                    }
+                    _ => None,
+                };
+                Ok((claims.write(resource.page_table()?)?, other))
+            })?;
+            table.rewrite(nodes, &|writer| match *self {
+                Self::Copy { runs, .. } => copy_entries(writer, other, runs),
+                Self::Scatter { tiles, heap, heap_tiles } => {
+                    writer.set_each(scattered(tiles, heap, heap_tiles))
+                }
+                _ => self.for_each(resource, |change| writer.set(change)),
+            })
+        })
+    }
+
+    /// For a copy, which depends on the source when it runs, only the tiles are meaningful.
+    #[inline]
+    fn for_each(&self, resource: &Resource<'d>, mut visit: impl FnMut(Change)) {
+        let change = |first, count, entry| Change { first, count, entry, advances: false };
+        match *self {
+            Self::Update { update, tiles } => {
+                update.for_each_change(resource.layout(), tiles, visit)
+            }
+            Self::Scatter { tiles, heap, heap_tiles } => {
+                scattered(tiles, heap, heap_tiles)
+                    .for_each(|(tile, entry)| visit(change(tile, 1, entry)));
+            }
+            Self::Copy { runs: [to, _], .. } => {
+                to.rows()
+                    .for_each(|row| visit(change(row.start, row.len() as u32, Entry::UNMAPPED)));
+            }
+            Self::Stored(batches) => batches.iter().flatten().copied().for_each(visit),
+        }
+    }
+
+    #[cold]
+    fn store(&self, resource: &Resource<'d>) -> Result<StoredRemap<'d>> {
+        let (pools, total) = (resource.0.pools(), resource.layout().total_tiles());
+        let is_copy = matches!(self, Self::Copy { .. });
+        let (mut nodes, mut batches, mut batch, mut result) =
+            (0u32, List::new(), Batch::new(), Ok(()));
+        let mut flush = |batch: &mut Batch| {
+            let full = Link::new(core::mem::take(batch));
+            result = result.and_then(|()| pools.own(full)).map(|link| batches.push(link));
+        };
+        self.for_each(resource, |change| {
+            if is_copy || change.entry.is_mapped() {
+                nodes = nodes.saturating_add(nodes_spanned(change.tiles(), total));
+            }
+            if !is_copy && batch.push(change).is_ok() && batch.is_full() {
+                flush(&mut batch);
+            }
+        });
+        if !batch.is_empty() {
+            flush(&mut batch);
+        }
+        result?;
+
+        let source = match *self {
+            Self::Copy { src, runs } => Source::Copy(src.clone(), *runs),
+            Self::Update { update, .. } => {
+                Source::Batches(batches.take_reversed(), update.heap.cloned())
+            }
+            Self::Scatter { heap, .. } => {
+                Source::Batches(batches.take_reversed(), Some(heap.clone()))
+            }
+            Self::Stored(_) => unreachable!(),
+        };
+        let nodes = pools.reserve(Table::PageNodes, nodes.min(nodes_spanned(0..total, total)))?;
+        Ok(StoredRemap { resource: resource.clone(), source, nodes })
+    }
+}
+
+#[inline]
+fn scattered(tiles: &[u32], heap: &Heap, heap_tiles: &[u32]) -> impl Iterator<Item = (u32, Entry)> {
+    let first = Entry::new(heap.id(), 0);
+    let entry =
+        move |&tile: &u32| if tile == NULL_TILE { Entry::UNMAPPED } else { first.advanced(tile) };
+    tiles.iter().copied().zip(heap_tiles.iter().map(entry))
+}
+
+/// Copies from `other`, or within the writer's own table.
+///
+/// Regions of one table that overlap have the same grid, so they are a fixed number of tiles apart.
+/// Going against that direction reads every entry before it is written, as `memmove` does.
+fn copy_entries<'d>(
+    writer: &mut Writer<'_, 'd>,
+    other: Option<&PageTable<'d>>,
+    [to, from]: &[TileRuns; 2],
+) {
+    let rows = to.row_count();
+    let backward = rows > 0 && to.row(0).start > from.row(0).start;
+    for index in (0..rows).map(|index| if backward { rows - 1 - index } else { index }) {
+        let mut rest = from.row(index);
+        let shift = to.row(index).start.wrapping_sub(rest.start);
+        while !rest.is_empty() {
+            let stretch = other.unwrap_or(writer.table()).stretch(rest.clone(), backward);
+            match backward {
+                true => rest.end -= stretch.count,
+                false => rest.start += stretch.count,
+            }
+            writer.set(Change { first: stretch.first.wrapping_add(shift), ..stretch });
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The size of each table's slots, and tables of a fixed length for firmware.
+#![allow(unsafe_code)]
+
+use core::cell::UnsafeCell;
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+use portable_atomic::{AtomicBool, Ordering};
+
+use super::ResourceRecord;
+use super::command_list::Command;
+use super::fence::FenceRecord;
+use super::queue::{QueueRecord, Work};
+use crate::memory::{Extent, HeapRecord, Link, MAX_REGIONS, Storage, Table, slot_size};
+use crate::page_table::Node;
+
+impl Table {
+    /// The bytes of one slot on this target.
+    pub const fn slot_size(self) -> usize {
+        const fn larger(a: usize, b: usize) -> usize {
+            if a > b { a } else { b }
+        }
+        match self {
+            Self::Heaps => slot_size::<HeapRecord>(),
+            Self::Extents => slot_size::<Extent>(),
+            Self::Resources => slot_size::<ResourceRecord>(),
+            Self::PageNodes => slot_size::<Node>(),
+            Self::Commands => larger(slot_size::<Command>(), slot_size::<Link<Work>>()),
+            Self::QueuesAndFences => larger(slot_size::<QueueRecord>(), slot_size::<FenceRecord>()),
+        }
+    }
+}
+
+macro_rules! slots {
+    ($table:ident, $count:expr) => {
+        [[u64; Table::$table.slot_size() / 8]; $count]
+    };
+}
+
+#[repr(C, align(8))]
+struct Slots<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize> {
+    heaps: slots!(Heaps, H),
+    heap_extents: slots!(Extents, H),
+    region_extents: slots!(Extents, MAX_REGIONS),
+    resources: slots!(Resources, R),
+    page_nodes: slots!(PageNodes, N),
+    commands: slots!(Commands, C),
+    queues_and_fences: slots!(QueuesAndFences, Q),
+}
+
+/// Tables of a fixed length for one device. As a `static` they take no flash.
+///
+/// [`Table`] says what takes a slot in each.
+pub struct Tables<
+    const HEAPS: usize,
+    const RESOURCES: usize,
+    const PAGE_NODES: usize = 0,
+    const COMMANDS: usize = 0,
+    const QUEUES_AND_FENCES: usize = 0,
+> {
+    #[allow(clippy::type_complexity)]
+    slots:
+        UnsafeCell<MaybeUninit<Slots<HEAPS, RESOURCES, PAGE_NODES, COMMANDS, QUEUES_AND_FENCES>>>,
+    is_claimed: AtomicBool,
+}
+
+impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize>
+    Tables<H, R, N, C, Q>
+{
+    /// Empty tables.
+    #[allow(clippy::new_without_default, reason = "a default would pass through the stack")]
+    pub const fn new() -> Self {
+        Self { slots: UnsafeCell::new(MaybeUninit::uninit()), is_claimed: AtomicBool::new(false) }
+    }
+}
+
+// SAFETY: the slots are touched only by the device that claimed them, under its own locks.
+unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize> Sync
+    for Tables<H, R, N, C, Q>
+{
+}
+
+// SAFETY: each table is a separate array of slots of its size, aligned to 8, that cannot move
+// while it is borrowed. The two arrays of extents are adjacent.
+unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize> Storage
+    for Tables<H, R, N, C, Q>
+{
+    fn claim(&self) -> bool {
+        !self.is_claimed.swap(true, Ordering::Relaxed)
+    }
+
+    fn slot(&self, table: Table, index: u32) -> Option<NonNull<u8>> {
+        use core::mem::offset_of;
+        let (offset, count) = match table {
+            Table::Heaps => (offset_of!(Slots<H, R, N, C, Q>, heaps), H),
+            Table::Extents => (offset_of!(Slots<H, R, N, C, Q>, heap_extents), H + MAX_REGIONS),
+            Table::Resources => (offset_of!(Slots<H, R, N, C, Q>, resources), R),
+            Table::PageNodes => (offset_of!(Slots<H, R, N, C, Q>, page_nodes), N),
+            Table::Commands => (offset_of!(Slots<H, R, N, C, Q>, commands), C),
+            Table::QueuesAndFences => (offset_of!(Slots<H, R, N, C, Q>, queues_and_fences), Q),
+        };
+        let index = Some(index as usize).filter(|&index| index < count)?;
+        NonNull::new(self.slots.get().cast::<u8>().wrapping_add(offset + index * table.slot_size()))
+    }
+}

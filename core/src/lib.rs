@@ -1,0 +1,78 @@
+//! Direct3D 12's resource memory model over raw memory: heaps, counted Map and Unmap, tiled
+//! resources and the copies between them. It needs no GPU, no `std` and no allocator.
+//!
+//! ```
+//! use tilemem::platform::{Coherent, CpuPage};
+//! use tilemem::*;
+//!
+//! // The caller lends all storage: tables for the records, and memory for the heaps.
+//! let tables = Tables::<4, 4, 4, 4, 1>::new();
+//! let mut memory = vec![0; 1 << 20];
+//! let device = Device::new(&Coherent, &tables, Options::DEFAULT);
+//! device.add_region(&mut memory, CpuPage::WriteBack)?;
+//!
+//! // A texture of 1 GiB, with one tile of memory behind it.
+//! let desc = ResourceDesc::texture_2d(Format::R8G8B8A8_UNORM, 16384, 16384);
+//! let texture = device.create_reserved_resource(&desc)?;
+//! let heap = device.create_heap(TILE_SIZE, HeapType::Default)?;
+//! let queue = device.create_queue()?;
+//! let region = TileRegion::run(TileCoordinate::new(3, 5), 1);
+//! queue.update_tile_mappings(&texture, &TileUpdate::new(&[region], &heap))?;
+//!
+//! let upload = device.create_committed_resource(&ResourceDesc::buffer(TILE_SIZE), HeapType::Upload)?;
+//! upload.map(0)?.write(0, b"RGBA")?;
+//!
+//! let mut commands = device.create_command_list();
+//! let to_tiles = TileCopyFlags::LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE;
+//! commands.copy_tiles(&texture, &region, &upload, 0, to_tiles)?;
+//! queue.execute(&commands)?;
+//! queue.wait_idle()?;
+//!
+//! let mut texel = [0; 4];
+//! texture.read(0, Some(TexelBox::rect(3 * 128, 5 * 128, 1, 1)), &mut texel, Pitch::TIGHT)?;
+//! assert_eq!(&texel, b"RGBA");
+//! # Ok::<(), Error>(())
+//! ```
+//!
+//! # Layers
+//!
+//! Each uses only those above it, and the first three work without a device.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`mod@format`] | the DXGI table |
+//! | [`layout`] | arithmetic on a description: validity, tile grids, packed mips, footprints |
+//! | [`swizzle`] | patterns, and the kernels that move a box between linear and tiled bytes |
+//! | [`platform`] | the one trait to the machine: address ranges, caches, barriers |
+//! | [`memory`] | regions, heaps and tables, and the argument for why safe code is safe |
+//! | `page_table` | from a resource's tiles to a heap's |
+//! | [`device`] | resources, mappings, command lists, queues and fences |
+//!
+//! A call that fails changes nothing, and its [`Error`] names the cause.
+#![no_std]
+#![deny(unsafe_code)]
+
+mod bytes;
+pub mod device;
+mod error;
+pub mod format;
+pub mod layout;
+pub mod memory;
+mod page_table;
+pub mod platform;
+pub mod swizzle;
+mod sync;
+
+pub use bytes::{Bytes, BytesMut, Span};
+#[doc(no_inline)]
+pub use device::*;
+pub use error::{Error, Quantity, Result, Rule};
+#[doc(no_inline)]
+pub use format::*;
+#[doc(no_inline)]
+pub use layout::*;
+#[doc(no_inline)]
+pub use memory::*;
+pub use page_table::HeapTile;
+#[doc(no_inline)]
+pub use swizzle::{Pattern, Pitch};

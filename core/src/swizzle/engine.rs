@@ -1,0 +1,83 @@
+//! How a copy is run: on which kernel, with which stores, and on how many threads.
+
+use portable_atomic::{AtomicUsize, Ordering};
+
+use super::copier::{Copier, Share};
+use super::kernel::{Kernel, Stores};
+
+/// Threads that a host lends to large copies.
+pub trait Workers: Sync {
+    /// How many threads a copy of `bytes` is worth, the caller's included.
+    fn threads_for(&self, bytes: u64) -> usize;
+
+    /// Calls `job` on up to `threads` threads at once, and returns when all calls have.
+    fn run(&self, threads: usize, job: &(dyn Fn() + Sync));
+}
+
+/// The settings of the copy engine. None of them changes what a copy writes.
+#[derive(Clone, Copy)]
+pub struct Engine<'a> {
+    /// The instruction set, or `None` for the best that the CPU has.
+    pub kernel: Option<Kernel>,
+    /// Threads for large copies.
+    pub workers: Option<&'a dyn Workers>,
+    /// Copies of this many bytes and more write past the cache, and prefetch.
+    pub streaming_from: u64,
+}
+
+impl Default for Engine<'_> {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+impl Engine<'_> {
+    /// The best kernel on one thread, streaming from where a copy outgrows a common L3 cache.
+    pub const DEFAULT: Self = Self { kernel: None, workers: None, streaming_from: 12 << 20 };
+
+    /// The kernel that copies run on.
+    #[inline]
+    pub fn kernel(&self) -> Kernel {
+        self.kernel.unwrap_or_else(Kernel::best)
+    }
+
+    /// Runs `job`, which describes a copy of about `bytes`, and then `barrier` on every thread
+    /// that took part. A copy is `divisible` unless it may read what it writes, or writes a linear
+    /// image in paged memory.
+    #[inline]
+    pub(crate) fn run<'a>(
+        &self,
+        bytes: u64,
+        divisible: bool,
+        job: impl Fn(&mut Copier<'a>) + Sync,
+        barrier: impl Fn() + Sync,
+    ) {
+        let stores = if bytes >= self.streaming_from { Stores::Streamed } else { Stores::Cached };
+        let run_share = |share| {
+            let mut copier = Copier::new(self.kernel(), stores, share);
+            job(&mut copier);
+            copier.finish();
+            barrier();
+        };
+        match self.workers.filter(|_| divisible).map(|w| (w, w.threads_for(bytes))) {
+            Some((workers, threads @ 2..)) => share_out(workers, threads, &run_share),
+            _ => run_share(Share::ALL),
+        }
+    }
+}
+
+#[cold]
+fn share_out(workers: &dyn Workers, threads: usize, run_share: &(dyn Fn(Share) + Sync)) {
+    // More shares than threads, so that a thread that starts late takes fewer.
+    let count = (threads.min(16) * 4).next_power_of_two();
+    let next = AtomicUsize::new(0);
+    let job = || {
+        let shares = core::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        shares
+            .take_while(|&index| index < count)
+            .for_each(|index| run_share(Share { index, count }));
+    };
+    workers.run(threads, &job);
+    // Nothing is left unless the host could not run the job at all.
+    job();
+}

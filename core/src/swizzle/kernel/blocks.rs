@@ -1,0 +1,312 @@
+//! The kernels for whole blocks, written once over the vector type.
+//!
+//! They walk the linear side in order and write whole cache lines, which is what streaming stores
+//! and write-combined memory need. The destination is never read.
+#![allow(dead_code, reason = "small targets have no vector that gathers or streams")]
+
+use super::vector::{CELL, LINE, Shuffle, Vector};
+use super::{Direction, Transfer};
+use crate::bytes::Span;
+use crate::swizzle::pattern::{Blocks, CELL_BITS, LINE_BITS, MAX_BLOCK_LINES, TRANSPOSED_BLOCK};
+
+/// Moves a pattern in which a tiled line is four rows of one cell, as in the standard swizzle.
+///
+/// Four linear lines, one above the other, and the four tiled lines that hold the same bytes are
+/// each other's transpose as matrices of cells. So one routine serves both directions.
+///
+/// # Safety
+/// The pattern is [`Blocks::Transposed`], the box is whole blocks, and `V` can run on it.
+#[inline(always)]
+pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, ahead: Option<usize>) {
+    let (tiled, pitch) = (transfer.tiled, transfer.pitch[0]);
+    let [x4, x5] = [4, 5].map(|bit| transfer.pattern.column(0, bit));
+    for_each_block::<V>(
+        transfer,
+        TRANSPOSED_BLOCK,
+        ahead,
+        #[inline(always)]
+        |linear, offset, direction, stream| {
+            let row = |i: usize| linear.wrapping_add(i * pitch);
+            let line = |flip: u32| tiled.wrapping_add((offset ^ flip) as usize);
+            let rows = [row(0), row(1), row(2), row(3)];
+            let lines = [line(0), line(x4), line(x5), line(x4 ^ x5)];
+            let (dst, src) =
+                if direction == Direction::ToTiles { (lines, rows) } else { (rows, lines) };
+            // SAFETY: these eight lines are the block, which lies in the box.
+            unsafe { transpose_lines::<V>(dst, src, stream) }
+        },
+    );
+}
+
+#[inline(always)]
+unsafe fn transpose_lines<V: Vector>(dst: [*mut u8; 4], src: [*mut u8; 4], stream: bool) {
+    // A narrow vector takes the matrix in squares of its own width.
+    for row in (0..4 / V::LANES).map(|square| square * V::LANES) {
+        for column in (0..4 / V::LANES).map(|square| square * V::LANES) {
+            // SAFETY: each access stays within one of the caller's lines.
+            unsafe {
+                let mut square = [V::load(src[column].add(row * CELL)); 4];
+                for lane in 1..V::LANES {
+                    square[lane] = V::load(src[column + lane].add(row * CELL));
+                }
+                let square = V::transpose(square);
+                for lane in 0..V::LANES {
+                    put(square[lane], dst[row + lane].add(column * CELL), stream);
+                }
+            }
+        }
+    }
+}
+
+/// Moves any other regular pattern, by putting each destination line together from source cells.
+///
+/// # Safety
+/// The box is whole blocks of the pattern, and `V` can run on it.
+#[inline(always)]
+pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<usize>) {
+    let Blocks::Gathered(block) = transfer.pattern.blocks else { return };
+    let plan = GatherPlan::new(transfer, block);
+    let tiled = transfer.tiled;
+    let lines = &plan.lines[..plan.line_count];
+    for_each_block::<V>(
+        transfer,
+        block,
+        ahead,
+        #[inline(always)]
+        |linear, offset, direction, stream| {
+            let tiled = tiled.wrapping_add(offset as usize);
+            let (dst, src) =
+                if direction == Direction::ToTiles { (tiled, linear) } else { (linear, tiled) };
+            // SAFETY: the plan's offsets stay within the block, which lies in the box.
+            unsafe {
+                match plan.part_count {
+                    _ if plan.keeps_cells => plan.gather::<V, 0>(lines, dst, src, stream),
+                    1 => plan.gather::<V, 1>(lines, dst, src, stream),
+                    2 => plan.gather::<V, 2>(lines, dst, src, stream),
+                    4 => plan.gather::<V, 4>(lines, dst, src, stream),
+                    8 => plan.gather::<V, 8>(lines, dst, src, stream),
+                    _ => plan.gather::<V, 16>(lines, dst, src, stream),
+                }
+            }
+        },
+    );
+}
+
+/// Where in a block something is: its offset in the destination, and its cell and byte in the source.
+#[derive(Clone, Copy, Default)]
+struct Place {
+    dst: usize,
+    cell: usize,
+    byte: u8,
+}
+
+impl Place {
+    /// Every sum of `steps`, in counting order.
+    #[inline(always)]
+    fn sums<const N: usize>(steps: &[Self]) -> [Self; N] {
+        let mut sums = [Self::default(); N];
+        for i in 1..N.min(1 << steps.len()) {
+            let (rest, step) = (sums[i & (i - 1)], steps[i.trailing_zeros() as usize]);
+            let (dst, cell) = (rest.dst + step.dst, rest.cell + step.cell);
+            sums[i] = Self { dst, cell, byte: rest.byte | step.byte };
+        }
+        sums
+    }
+}
+
+/// How to make each destination line of a block.
+///
+/// A destination cell draws on `part_count` source cells. Its byte `b` is byte `indices[b] & 15`
+/// of part `indices[b] >> 4`.
+struct GatherPlan {
+    lines: [Place; MAX_BLOCK_LINES],
+    line_count: usize,
+    lanes: [Place; 4],
+    parts: [Place; CELL],
+    part_count: usize,
+    indices: [u8; LINE],
+    keeps_cells: bool,
+}
+
+impl GatherPlan {
+    fn new(transfer: &Transfer, block: [u8; 3]) -> Self {
+        const MAX_STEPS: usize = LINE_BITS + MAX_BLOCK_LINES.ilog2() as usize;
+        // What each coordinate bit of the block moves, lowest destination bit first.
+        let (mut steps, mut count) = ([Place::default(); MAX_STEPS], LINE_BITS);
+        for (axis, stride) in [1, transfer.pitch[0], transfer.pitch[1]].into_iter().enumerate() {
+            for bit in 0..usize::from(block[axis]) {
+                // Each side's step, and the same if it could be within a line or cell.
+                let linear = (stride << bit, if axis == 0 { 1 << bit } else { LINE });
+                let column = transfer.pattern.column(axis, bit) as usize;
+                let ((dst, rank), (src, near)) = match transfer.direction {
+                    Direction::ToTiles => ((column, column), linear),
+                    Direction::FromTiles => (linear, (column, column)),
+                };
+                let (cell, byte) = if near < CELL { (0, src as u8) } else { (src, 0) };
+                let slot = if rank < LINE { rank.ilog2() as usize } else { count };
+                count += usize::from(rank >= LINE);
+                steps[slot] = Place { dst, cell, byte };
+            }
+        }
+
+        let mut part_steps = heapless::Vec::<Place, CELL_BITS>::new();
+        for step in steps[..CELL_BITS].iter_mut().filter(|step| step.byte == 0) {
+            step.byte = (CELL << part_steps.len()) as u8;
+            part_steps.extend([*step]);
+        }
+        Self {
+            lines: Place::sums(&steps[LINE_BITS..count]),
+            line_count: 1 << (count - LINE_BITS),
+            lanes: Place::sums(&steps[CELL_BITS..LINE_BITS]),
+            parts: Place::sums(&part_steps),
+            part_count: 1 << part_steps.len(),
+            indices: Place::sums::<LINE>(&steps[..LINE_BITS]).map(|place| place.byte),
+            keeps_cells: usize::from(transfer.pattern.run_bits) == CELL_BITS,
+        }
+    }
+
+    /// `PARTS` is 0 if cells move whole.
+    #[inline(always)]
+    unsafe fn gather<V: Shuffle, const PARTS: usize>(
+        &self,
+        lines: &[Place],
+        dst: *mut u8,
+        src: *const u8,
+        stream: bool,
+    ) {
+        for line in lines {
+            for first in (0..4 / V::LANES).map(|vector| vector * V::LANES) {
+                let cell = |part: usize, lane: usize| {
+                    src.wrapping_add(
+                        line.cell + self.parts[part].cell + self.lanes[first + lane].cell,
+                    )
+                };
+                // SAFETY: the caller's block holds these cells and this line.
+                unsafe {
+                    let mut vector = V::gather(|lane| cell(0, lane));
+                    if PARTS > 0 {
+                        let indices = V::load(self.indices.as_ptr().add(first * CELL));
+                        vector = vector.pick(indices, line.byte);
+                        for part in 1..PARTS {
+                            let flip = line.byte | (part * CELL) as u8;
+                            vector =
+                                vector.or(V::gather(|lane| cell(part, lane)).pick(indices, flip));
+                        }
+                    }
+                    put(vector, dst.add(line.dst + first * CELL), stream);
+                }
+            }
+        }
+    }
+}
+
+/// A plain copy with streaming stores.
+///
+/// # Safety
+/// `V` can run, at any alignment.
+#[inline(always)]
+pub(super) unsafe fn stream_bytes<V: Vector>(dst: Span, src: Span, ahead: usize) {
+    let len = dst.len() as u64;
+    let head = len.min((dst.addresses().start.wrapping_neg() % LINE) as u64);
+    let end = len - (len - head) % LINE as u64;
+    dst.part(0, head).copy_from(src);
+    let src = src.part(0, len);
+    for line in (head as usize..end as usize).step_by(LINE) {
+        V::prefetch(ahead.wrapping_add(line));
+        for at in (0..4 / V::LANES).map(|vector| line + vector * V::LANES * CELL) {
+            // SAFETY: the line lies in both spans, and is aligned in the destination.
+            unsafe { V::load(src.as_ptr().add(at)).stream(dst.as_ptr().add(at)) }
+        }
+    }
+    dst.part(end, len - end).copy_from(src.part(end, len - end));
+}
+
+#[inline(always)]
+unsafe fn put<V: Vector>(vector: V, to: *mut u8, stream: bool) {
+    // SAFETY: `for_each_block` asks for streaming only on an aligned destination.
+    unsafe { if stream { vector.stream(to) } else { vector.store(to) } }
+}
+
+/// Calls `visit` with each block's linear address and tiled offset, the direction, and whether to
+/// stream. The last two are constants at each call, so the loops come out free of their branches.
+#[inline(always)]
+fn for_each_block<V: Vector>(
+    transfer: &Transfer,
+    block: [u8; 3],
+    ahead: Option<usize>,
+    visit: impl Fn(*mut u8, u32, Direction, bool),
+) {
+    use Direction::{FromTiles, ToTiles};
+    let stream = transfer.destination_alignment().is_multiple_of(CELL);
+    match (transfer.direction, ahead) {
+        (ToTiles, None) => walk(
+            transfer,
+            block,
+            #[inline(always)]
+            |at, offset| visit(at, offset, ToTiles, false),
+        ),
+        (FromTiles, None) => walk(
+            transfer,
+            block,
+            #[inline(always)]
+            |at, offset| visit(at, offset, FromTiles, false),
+        ),
+        (ToTiles, Some(next)) => {
+            let distance = next.wrapping_sub(transfer.linear.addr());
+            let [row, slice] = transfer.pitch;
+            walk(
+                transfer,
+                block,
+                #[inline(always)]
+                |at, offset| {
+                    for z in 0..1 << block[2] {
+                        for y in 0..1 << block[1] {
+                            let line =
+                                at.addr().wrapping_add(distance).wrapping_add(z * slice + y * row);
+                            for x in 0..1 << (usize::from(block[0]) - LINE_BITS) {
+                                V::prefetch(line.wrapping_add(x * LINE));
+                            }
+                        }
+                    }
+                    visit(at, offset, ToTiles, stream);
+                },
+            );
+        }
+        (FromTiles, Some(mut next)) => {
+            // In address order: following the pattern would defeat the memory's own prefetching.
+            let lines = 1 << (usize::from(block[0] + block[1] + block[2]) - LINE_BITS);
+            walk(
+                transfer,
+                block,
+                #[inline(always)]
+                |at, offset| {
+                    for _ in 0..lines {
+                        V::prefetch(next);
+                        next = next.wrapping_add(LINE);
+                    }
+                    visit(at, offset, FromTiles, stream);
+                },
+            );
+        }
+    }
+}
+
+#[inline(always)]
+fn walk(transfer: &Transfer, block: [u8; 3], mut visit: impl FnMut(*mut u8, u32)) {
+    let (pattern, left) = (transfer.pattern, transfer.corner[0]);
+    let right = left + transfer.size[0];
+    transfer.for_each_row(
+        left,
+        [block[1], block[2]],
+        #[inline(always)]
+        |mut linear, mut offset| {
+            let mut x = left;
+            while x < right {
+                visit(linear, offset);
+                x += 1 << block[0];
+                offset ^= pattern.step(0, block[0], x);
+                linear = linear.wrapping_add(1 << block[0]);
+            }
+        },
+    );
+}

@@ -1,0 +1,152 @@
+//! The code that touches texels, and the choice of instruction set for it.
+//!
+//! The inside of a box is moved in [`blocks`] of whole cache lines, and what is left at its edges
+//! in short [`runs`]. Both are written once; an instruction set only supplies a [`vector`] type.
+#![allow(unsafe_code)]
+
+mod blocks;
+#[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+mod neon;
+mod runs;
+mod transfer;
+mod vector;
+#[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+mod x86;
+
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+pub(super) use transfer::{Direction, Transfer};
+use vector::{Isa, PORTABLE};
+
+use super::pattern::{Blocks, TRANSPOSED_BLOCK};
+use crate::bytes::Span;
+
+/// From slowest to fastest.
+static INSTRUCTION_SETS: &[&Isa] = &[
+    &PORTABLE,
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    &neon::NEON,
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    &x86::SSE2,
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    &x86::AVX2,
+    #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+    &x86::AVX512,
+];
+
+/// An instruction set that this CPU can run the copy kernels on.
+#[derive(Clone, Copy)]
+pub struct Kernel(&'static Isa);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Stores {
+    Cached,
+    /// Past the cache, where the destination's alignment allows, and with prefetching.
+    Streamed,
+}
+
+impl Stores {
+    /// Never on a small CPU, which so links none of the code for it.
+    #[inline]
+    pub fn are_streamed(self) -> bool {
+        cfg!(any(target_feature = "sse2", target_feature = "neon")) && self == Self::Streamed
+    }
+}
+
+/// What a kernel does in one call.
+#[derive(Clone, Copy)]
+pub(super) enum Piece<'a> {
+    /// A plain copy, or zeros if there is no source.
+    Bytes {
+        dst: Span<'a>,
+        src: Option<Span<'a>>,
+    },
+    Swizzle(Transfer<'a>),
+}
+
+impl Piece<'_> {
+    /// The address of the first byte that the piece reads.
+    #[inline]
+    pub fn source(&self) -> Option<usize> {
+        match self {
+            Self::Bytes { src, .. } => src.map(|src| src.addresses().start),
+            Self::Swizzle(transfer) => Some(transfer.source()),
+        }
+    }
+}
+
+impl Kernel {
+    /// The fastest that this CPU has.
+    #[inline]
+    pub fn best() -> Self {
+        Self::available().next_back().unwrap_or(Self(&PORTABLE))
+    }
+
+    /// All that this CPU can run, from slowest to fastest.
+    #[inline]
+    pub fn available() -> impl DoubleEndedIterator<Item = Self> {
+        INSTRUCTION_SETS.iter().filter(|isa| (isa.is_available)()).map(|isa| Self(isa))
+    }
+
+    /// `portable`, `sse2`, `avx2`, `avx512` or `neon`.
+    pub fn name(self) -> &'static str {
+        self.0.name
+    }
+
+    /// Moves a piece, and if it is streamed prefetches the one whose source is at `next`.
+    #[inline]
+    pub(super) fn run(self, piece: &Piece, stores: Stores, next: Option<usize>) {
+        let ahead = stores.are_streamed().then(|| next.or(piece.source()).unwrap_or(0));
+        match (piece, ahead) {
+            (Piece::Swizzle(transfer), _) => self.swizzle(transfer, ahead),
+            (Piece::Bytes { dst, src: None }, _) => dst.zero(),
+            (Piece::Bytes { dst, src: Some(src) }, None) => dst.copy_from(*src),
+            // SAFETY: a `Kernel` is only made for an instruction set that is available.
+            (Piece::Bytes { dst, src: Some(src) }, Some(ahead)) => unsafe {
+                (self.0.stream_bytes)(*dst, *src, ahead);
+            },
+        }
+    }
+
+    #[inline]
+    fn swizzle(self, transfer: &Transfer, ahead: Option<usize>) {
+        let (kernel, block) = match transfer.pattern.blocks {
+            Blocks::Transposed => (Some(self.0.transpose), TRANSPOSED_BLOCK),
+            Blocks::Gathered(block) => (self.0.gather, block),
+            Blocks::Irregular => (None, [0; 3]),
+        };
+        let Some(kernel) = kernel.filter(|_| transfer.is_aligned(self.0.alignment)) else {
+            return runs::copy(transfer);
+        };
+        // SAFETY: the instruction set is available, the pattern has such blocks, the addresses
+        // have its alignment, and `split` passes a box of whole blocks.
+        transfer.split(block, |inside| unsafe { kernel(inside, ahead) }, runs::copy);
+    }
+
+    /// Orders streaming stores before later ones.
+    #[inline]
+    pub(super) fn fence(self) {
+        #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
+        x86::fence();
+    }
+}
+
+impl core::fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Lends stack memory that fits the L1 cache, or on bare metal holds one block.
+/// `job` must write each byte before it reads it.
+#[inline]
+pub(super) fn with_scratch(job: impl FnOnce(Span)) {
+    const LEN: usize = if cfg!(target_os = "none") { 256 } else { 16 << 10 };
+    #[cfg_attr(not(target_os = "none"), repr(align(64)))]
+    struct Scratch(#[allow(dead_code)] [u32; LEN / 4]);
+
+    let mut scratch = MaybeUninit::<Scratch>::uninit();
+    // SAFETY: the bytes are ours until this function returns, and the span cannot leave `job`.
+    job(unsafe { Span::new(NonNull::from(&mut scratch).cast(), LEN) });
+}

@@ -1,0 +1,93 @@
+//! What an instruction set has to supply, and the portable one that every CPU has.
+
+use super::Transfer;
+use crate::bytes::Span;
+
+pub(super) const CELL: usize = 16;
+pub(super) const LINE: usize = 64;
+
+/// A register of one, two or four 16-byte lanes.
+///
+/// # Safety
+/// Every method needs the type's instruction set. Pointers are valid for the bytes that are moved,
+/// and are multiples of [`Isa::alignment`].
+pub(super) trait Vector: Copy {
+    const LANES: usize;
+
+    unsafe fn load(from: *const u8) -> Self;
+
+    unsafe fn store(self, to: *mut u8);
+
+    /// Stores past the cache. `to` is a multiple of 16.
+    #[inline(always)]
+    unsafe fn stream(self, to: *mut u8) {
+        // SAFETY: the caller's promise is enough for `store`.
+        unsafe { self.store(to) }
+    }
+
+    /// Starts loading a line from any address, valid or not.
+    #[inline(always)]
+    fn prefetch(_address: usize) {}
+
+    /// Transposes the lanes of the first `LANES` vectors.
+    #[inline(always)]
+    unsafe fn transpose(vectors: [Self; 4]) -> [Self; 4] {
+        vectors
+    }
+}
+
+/// A vector that can also rearrange the bytes of each lane.
+#[allow(dead_code, reason = "some targets have no such vector")]
+pub(super) trait Shuffle: Vector {
+    /// Loads lane `i` from `cell(i)`.
+    unsafe fn gather(cell: impl Fn(usize) -> *const u8) -> Self;
+
+    /// For each byte: byte `indices ^ flip` of the same lane, or zero if that is 16 or more.
+    unsafe fn pick(self, indices: Self, flip: u8) -> Self;
+
+    unsafe fn or(self, other: Self) -> Self;
+}
+
+/// Moves a box of whole blocks. With the address of the next source, it streams and prefetches.
+pub(super) type BlockKernel = unsafe fn(&Transfer, Option<usize>);
+
+/// The kernels, compiled for one instruction set.
+pub(super) struct Isa {
+    pub name: &'static str,
+    pub is_available: fn() -> bool,
+    /// What the block kernels need every address to be a multiple of.
+    pub alignment: usize,
+    pub transpose: BlockKernel,
+    pub gather: Option<BlockKernel>,
+    pub stream_bytes: unsafe fn(Span, Span, usize),
+}
+
+pub(super) static PORTABLE: Isa = Isa {
+    name: "portable",
+    is_available: || true,
+    alignment: align_of::<Words>(),
+    // SAFETY: passes on the caller's promises.
+    transpose: |transfer, _| unsafe { super::blocks::transpose::<Words>(transfer, None) },
+    gather: None,
+    stream_bytes: |dst, src, _| dst.copy_from(src),
+};
+
+/// A cell as four aligned words, which a microcontroller moves with its multi-word instructions.
+#[derive(Clone, Copy)]
+struct Words([u32; 4]);
+
+impl Vector for Words {
+    const LANES: usize = 1;
+
+    #[inline(always)]
+    unsafe fn load(from: *const u8) -> Self {
+        // SAFETY: the caller passes a valid and aligned pointer.
+        Self(unsafe { from.cast::<[u32; 4]>().read() })
+    }
+
+    #[inline(always)]
+    unsafe fn store(self, to: *mut u8) {
+        // SAFETY: the caller passes a valid and aligned pointer.
+        unsafe { to.cast::<[u32; 4]>().write(self.0) }
+    }
+}
