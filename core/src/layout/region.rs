@@ -124,6 +124,22 @@ impl ResourceLayout {
         Ok(self.runs(&TileRegion::run(at, 1))?.first)
     }
 
+    /// As [`tile_number`](Self::tile_number) for many tiles, and faster where neighbours in the
+    /// list are in the same subresource.
+    #[inline]
+    pub fn tile_numbers(
+        &self,
+        tiles: impl IntoIterator<Item = TileCoordinate>,
+    ) -> impl Iterator<Item = Result<u32>> {
+        let mut kept = (0, self.grid(0));
+        tiles.into_iter().map(move |at| {
+            if at.subresource != kept.0 {
+                kept = (at.subresource, self.grid(at.subresource));
+            }
+            Ok(kept.1.as_ref().map_err(|&error| error)?.runs(&TileRegion::run(at, 1))?.first)
+        })
+    }
+
     /// The inverse of [`tile_number`](Self::tile_number). A tail is named by its first mip.
     pub fn tile_coordinate(&self, tile: u32) -> Result<TileCoordinate> {
         self.check_tiled()?;

@@ -66,7 +66,8 @@ impl Capabilities {
             return Ok(());
         }
         let tile = layout.tile_texels();
-        let whole_tiles = |mip| (0..2).all(|axis| desc.mip_texels(mip)[axis] % tile[axis] == 0);
+        let whole_tiles =
+            |mip| (0..2).all(|axis| desc.mip_texels(mip)[axis].is_multiple_of(tile[axis]));
         let guaranteed = match self.tier {
             Tier::One => (0..desc.mip_levels).all(whole_tiles),
             _ => layout.standard_mips() == desc.mip_levels,

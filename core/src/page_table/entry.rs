@@ -5,6 +5,7 @@
 //! | mapped | bit 0 | bit 0 |
 //! | heap id | bits 1-31 | bits 1-15 |
 //! | tile of the heap | bits 32-63 | bits 16-31 |
+#![allow(clippy::int_plus_one, reason = "in the expansion of `bitfield!`")]
 
 use crate::memory::HeapId;
 

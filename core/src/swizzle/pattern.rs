@@ -150,7 +150,9 @@ impl Pattern {
     /// Whether all tiles are arranged alike, which they are unless XOR terms reach outside one.
     pub(super) fn repeats_each_tile(&self) -> bool {
         let outside = |axis: usize| usize::from(self.tile_bits[axis])..AXIS_BITS;
-        (0..3).all(|axis| outside(axis).all(|bit| self.column(axis, bit) % self.tile_bytes() == 0))
+        (0..3).all(|axis| {
+            outside(axis).all(|bit| self.column(axis, bit).is_multiple_of(self.tile_bytes()))
+        })
     }
 
     /// The offset within its tile of a sample of the element at `[x, y, z]` of a surface.

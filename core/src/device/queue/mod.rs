@@ -84,10 +84,12 @@ impl<'d> Queue<'d> {
 
     /// Runs what can run, and says whether all the queue's work is done.
     pub fn poll(&self) -> Result<bool> {
-        if self.0.state.lock().is_active {
-            self.0.device.poll();
-        }
         let mut state = self.0.state.lock();
+        if state.is_active {
+            drop(state);
+            self.0.device.poll();
+            state = self.0.state.lock();
+        }
         state.error.take().map_or(Ok(!state.is_active), Err)
     }
 
