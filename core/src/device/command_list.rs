@@ -47,6 +47,7 @@ pub struct CommandList<'d> {
     first: Chain<'d>,
     last: Chain<'d>,
     len: usize,
+    bytes: u64,
     is_closed: AtomicBool,
 }
 
@@ -54,7 +55,14 @@ impl<'d> Device<'d> {
     /// `CreateCommandList`. The list is open.
     pub fn create_command_list(&'d self) -> CommandList<'d> {
         let (first, last) = Default::default();
-        CommandList { device: self, first, last, len: 0, is_closed: AtomicBool::new(false) }
+        CommandList {
+            device: self,
+            first,
+            last,
+            len: 0,
+            bytes: 0,
+            is_closed: AtomicBool::new(false),
+        }
     }
 }
 
@@ -132,6 +140,11 @@ impl<'d> CommandList<'d> {
         self.len == 0
     }
 
+    /// About how many bytes executing it moves.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
     /// The commands, for a queue of `device`.
     pub(super) fn commands_for(&self, device: &Device<'d>) -> Result<Chain<'d>> {
         Rule::ForeignObject.broken_if(!core::ptr::eq(self.device, device))?;
@@ -154,9 +167,11 @@ impl<'d> CommandList<'d> {
     ) -> Result {
         let mut slots = self.admit(dst, src, shapes.len() as u32)?;
         for shape in shapes {
+            let bytes = shape.bytes(Some(dst.layout()));
             let command =
                 Command { dst: dst.clone(), src: src.clone(), shape, next: spin::Once::new() };
             self.append(Chain(Some(slots.own(command)?.share())));
+            self.bytes = self.bytes.saturating_add(bytes);
         }
         Ok(())
     }

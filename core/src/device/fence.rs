@@ -59,8 +59,9 @@ impl<'d> Fence<'d> {
     /// Only sets the value. It takes no spin lock and runs no work, so an interrupt handler can
     /// call it, and no other call. [`Device::poll`] then runs what it released.
     pub fn signal_from_interrupt(&self, value: u64) {
-        self.0.peak.update(|peak| peak.max(value));
+        // In this order, a watch that starts in between sees the value or else the peak.
         self.0.value.update(|_| value);
+        self.0.peak.update(|peak| peak.max(value));
     }
 
     pub(super) fn signal_from_queue(&self, value: u64) {

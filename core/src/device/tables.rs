@@ -41,6 +41,7 @@ macro_rules! slots {
 struct Slots<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize> {
     heaps: slots!(Heaps, H),
     heap_extents: slots!(Extents, H),
+    hole_extents: slots!(Extents, H),
     region_extents: slots!(Extents, MAX_REGIONS),
     resources: slots!(Resources, R),
     page_nodes: slots!(PageNodes, N),
@@ -81,7 +82,7 @@ unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, cons
 }
 
 // SAFETY: each table is a separate array of slots of its size, aligned to 8, that cannot move
-// while it is borrowed. The two arrays of extents are adjacent.
+// while it is borrowed. The arrays of extents are adjacent.
 unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize> Storage
     for Tables<H, R, N, C, Q>
 {
@@ -93,7 +94,7 @@ unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, cons
         use core::mem::offset_of;
         let (offset, count) = match table {
             Table::Heaps => (offset_of!(Slots<H, R, N, C, Q>, heaps), H),
-            Table::Extents => (offset_of!(Slots<H, R, N, C, Q>, heap_extents), H + MAX_REGIONS),
+            Table::Extents => (offset_of!(Slots<H, R, N, C, Q>, heap_extents), 2 * H + MAX_REGIONS),
             Table::Resources => (offset_of!(Slots<H, R, N, C, Q>, resources), R),
             Table::PageNodes => (offset_of!(Slots<H, R, N, C, Q>, page_nodes), N),
             Table::Commands => (offset_of!(Slots<H, R, N, C, Q>, commands), C),

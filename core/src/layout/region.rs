@@ -165,6 +165,15 @@ impl ResourceLayout {
         Ok(Subresource { layer, offset, ..found })
     }
 
+    /// Checks a region for CopyTiles, and says whether it may have tiles that reach past the edge
+    /// of the resource, and so leave gaps on the linear side.
+    pub fn has_edge_tiles(&self, region: &TileRegion) -> Result<bool> {
+        self.standard_runs(region)?;
+        let mut mips = (0..self.standard_mips()).map(|mip| self.mip(0, mip));
+        Ok(mips
+            .any(|mip| mip.grid.is_some_and(|grid| volume(grid) * TILE_SIZE != mip.packed_bytes)))
+    }
+
     /// The tiles of a layer's tail.
     pub(crate) fn tail(&self, layer: u32) -> Range<u32> {
         let start = layer * self.layer_tiles();

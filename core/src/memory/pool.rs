@@ -19,7 +19,7 @@ const NONE: u32 = u32::MAX;
 pub enum Table {
     /// One for each heap and each committed resource.
     Heaps,
-    /// One for each region, and for each heap that is carved from one.
+    /// One for each heap that is carved from a region, and for each free stretch between them.
     Extents,
     /// One for each resource.
     Resources,

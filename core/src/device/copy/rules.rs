@@ -198,7 +198,10 @@ pub(crate) fn whole_resource<'d>(
     }
     let mut mips =
         dst.layout().subresources().zip(src.layout().subresources()).take(to.mip_levels as usize);
-    Rule::CopyResourceShape.broken_if(mips.any(|(to, from)| to.elements != from.elements))?;
+    Rule::CopyResourceShape.broken_if(mips.any(|(to, from)| {
+        to.elements != from.elements
+            || to.format.block() == from.format.block() && to.texels != from.texels
+    }))?;
 
     Ok((0..to.format.plane_count()).map(move |plane| match to.is_buffer() {
         true => Shape::Bytes { to: 0, from: 0, len: to.width },

@@ -105,7 +105,7 @@ impl Copy<'_, '_> {
         let paged_rows = matches!(dst.memory, Memory::Paged(_)) && !self.writes_only_tiles();
         let is_ours = self.ends[DST].resource().is_some();
         self.device.options.engine.run(
-            self.shape.bytes(dst),
+            self.shape.bytes(dst.layout),
             !may_overlap && !paged_rows,
             |copier| {
                 self.shape.for_each_step(&self.sides, &mut |step| match step {

@@ -109,12 +109,12 @@ impl Shape {
 
     /// About how many bytes it moves.
     #[inline]
-    pub fn bytes(&self, dst: &Side) -> u64 {
+    pub fn bytes(&self, dst: Option<&ResourceLayout>) -> u64 {
         match *self {
             Self::Bytes { len, .. } => len,
             Self::Image { size, .. } => volume(size),
             Self::Tiles { runs, .. } => u64::from(runs.len()) * TILE_SIZE,
-            Self::Plane(_) => dst.layout.map_or(0, ResourceLayout::stored_bytes),
+            Self::Plane(_) => dst.map_or(0, ResourceLayout::stored_bytes),
         }
     }
 
