@@ -1,0 +1,5 @@
+"""`python -m tilemem`."""
+
+from tilemem.cli import main
+
+raise SystemExit(main())

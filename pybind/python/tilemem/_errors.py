@@ -1,0 +1,36 @@
+"""The exceptions. A call that raises one has changed nothing."""
+
+
+class Error(Exception):
+    """The base of all tilemem's errors. `hresult` is the code that Direct3D would give."""
+
+    hresult: int = 0x80004005  # E_FAIL
+
+    def __init__(self, message: str, hresult: int | None = None) -> None:
+        super().__init__(message)
+        if hresult is not None:
+            self.hresult = hresult
+
+
+class InvalidArgumentError(Error, ValueError):
+    """An argument breaks a rule or a limit."""
+
+    hresult = 0x80070057  # E_INVALIDARG
+
+
+class InvalidCallError(Error, RuntimeError):
+    """An object is in the wrong state for the call, or a command failed as it ran."""
+
+    hresult = 0x887A0001  # DXGI_ERROR_INVALID_CALL
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """There is no room in the machine, or in the memory that the device was given."""
+
+    hresult = 0x8007000E  # E_OUTOFMEMORY
+
+
+class WaitTimeoutError(Error, TimeoutError):
+    """A wait ran out of time."""
+
+    hresult = 0x887A0027  # DXGI_ERROR_WAIT_TIMEOUT

@@ -1,0 +1,765 @@
+"""The compiled part of tilemem. Import its names from `tilemem`."""
+
+from collections.abc import Iterable, Sequence
+from types import EllipsisType
+from typing import Any, Final, Self, TypeAlias, TypeVar, final, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from typing_extensions import Buffer
+
+from tilemem._enums import (
+    CpuPageProperty,
+    Dimension,
+    Format,
+    HeapFlags,
+    HeapType,
+    MemoryPool,
+    ResourceFlags,
+    ResourceKind,
+    TextureLayout,
+    TileCopyFlags,
+    TileMappingFlags,
+)
+from tilemem._records import (
+    AllocationInfo,
+    CacheCounts,
+    CopyableFootprints,
+    Footprint,
+    FormatInfo,
+    Statistics,
+    SubresourceInfo,
+    Tiling,
+)
+
+__all__ = [
+    "TILE_SIZE",
+    "VERSION",
+    "Box",
+    "CommandList",
+    "Device",
+    "Fence",
+    "Heap",
+    "Mapping",
+    "Pattern",
+    "Queue",
+    "Resource",
+    "ResourceDesc",
+    "SimulatedCache",
+    "TileRange",
+    "TileRegion",
+    "allocation_info",
+    "format_info",
+    "kernels",
+    "swizzle",
+    "tile_shape",
+    "unswizzle",
+]
+
+# NumPy's stubs declare the buffer protocol only from Python 3.12.
+_Data: TypeAlias = Buffer | NDArray[Any]
+_Out = TypeVar("_Out", bound=_Data)
+_Range: TypeAlias = tuple[int, int] | None
+_Axes: TypeAlias = Sequence[int]
+_Regions: TypeAlias = TileRegion | Iterable[TileRegion] | None
+_Location: TypeAlias = Resource | tuple[Resource, int] | tuple[Resource, Footprint]
+
+TILE_SIZE: Final[int]
+VERSION: Final[str]
+
+@final
+class ResourceDesc:
+    """A buffer or a texture, described. It is checked when it is used.
+
+    `mip_levels=0` is the full chain. `layout=None` and `flags=None` are the natural ones for the
+    kind of resource. A cube is a 2D array of six layers.
+    """
+
+    def __new__(
+        cls,
+        dimension: Dimension,
+        format: Format,
+        width: int,
+        height: int = 1,
+        depth_or_array_size: int = 1,
+        mip_levels: int = 1,
+        sample_count: int = 1,
+        alignment: int = 0,
+        layout: TextureLayout | None = None,
+        flags: ResourceFlags | None = None,
+    ) -> Self: ...
+    @staticmethod
+    def buffer(
+        size: int,
+        *,
+        alignment: int = 0,
+        layout: TextureLayout | None = None,
+        flags: ResourceFlags | None = None,
+    ) -> ResourceDesc: ...
+    @staticmethod
+    def texture_1d(
+        format: Format,
+        width: int,
+        *,
+        array_size: int = 1,
+        mip_levels: int = 1,
+        alignment: int = 0,
+        layout: TextureLayout | None = None,
+        flags: ResourceFlags | None = None,
+    ) -> ResourceDesc: ...
+    @staticmethod
+    def texture_2d(
+        format: Format,
+        width: int,
+        height: int,
+        *,
+        array_size: int = 1,
+        mip_levels: int = 1,
+        sample_count: int = 1,
+        alignment: int = 0,
+        layout: TextureLayout | None = None,
+        flags: ResourceFlags | None = None,
+    ) -> ResourceDesc: ...
+    @staticmethod
+    def texture_3d(
+        format: Format,
+        width: int,
+        height: int,
+        depth: int,
+        *,
+        mip_levels: int = 1,
+        alignment: int = 0,
+        layout: TextureLayout | None = None,
+        flags: ResourceFlags | None = None,
+    ) -> ResourceDesc: ...
+    dimension: Final[Dimension]
+    format: Final[Format]
+    width: Final[int]
+    height: Final[int]
+    depth: Final[int]
+    array_size: Final[int]
+    depth_or_array_size: Final[int]
+    mip_levels: Final[int]
+    sample_count: Final[int]
+    alignment: Final[int]
+    layout: Final[TextureLayout | None]
+    flags: Final[ResourceFlags | None]
+    subresource_count: Final[int]
+    def subresource_index(self, mip: int = 0, layer: int = 0, plane: int = 0) -> int:
+        """`D3D12CalcSubresource`, with its arguments checked."""
+    def subresource_info(
+        self,
+        subresource: int = 0,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+    ) -> SubresourceInfo:
+        """The format and size of a subresource."""
+    def copyable_footprints(
+        self, first: int = 0, count: int | None = None, base_offset: int = 0
+    ) -> CopyableFootprints:
+        """`GetCopyableFootprints`."""
+    def tiling(self, first: int = 0, count: int | None = None) -> Tiling:
+        """`GetResourceTiling` of a reserved resource with this description."""
+    def replace(self, **changes: Any) -> ResourceDesc:
+        """The same with some of the constructor's arguments changed."""
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+
+@final
+class TileRegion:
+    """Some tiles of a resource, in order. Positions are in tiles.
+
+    Any packed mip names the tail of its layer, in which `x` counts tiles.
+    """
+
+    @staticmethod
+    def box(
+        *,
+        x: int = 0,
+        y: int = 0,
+        z: int = 0,
+        width: int = 1,
+        height: int = 1,
+        depth: int = 1,
+        subresource: int = 0,
+        mip: int | None = None,
+        layer: int | None = None,
+    ) -> TileRegion:
+        """A box within one mip level. In an array, depth steps through layers."""
+    @staticmethod
+    def run(
+        count: int,
+        *,
+        x: int = 0,
+        y: int = 0,
+        z: int = 0,
+        subresource: int = 0,
+        mip: int | None = None,
+        layer: int | None = None,
+    ) -> TileRegion:
+        """Consecutive tile numbers, which wrap over rows, slices, mips, tails and layers."""
+    tile_count: Final[int]
+
+@final
+class TileRange:
+    """What the next `count` tiles of an update are mapped to: the heap's tiles from `offset`.
+
+    `count=None` is all the tiles if this is the only range, and otherwise one.
+    """
+
+    def __new__(cls, offset: int = 0, count: int | None = None) -> Self: ...
+    @staticmethod
+    def reuse(offset: int, count: int | None = None) -> TileRange:
+        """One tile of the heap, for all of them."""
+    @staticmethod
+    def null(count: int | None = None) -> TileRange:
+        """They become unmapped."""
+    @staticmethod
+    def skip(count: int | None = None) -> TileRange:
+        """They keep their mappings."""
+
+@final
+class Box:
+    """A box of texels, by its corner and size or by Direct3D's six edges.
+
+    A corner that is left out is 0, and a size 1.
+    """
+
+    def __new__(
+        cls,
+        *,
+        x: int | None = None,
+        y: int | None = None,
+        z: int | None = None,
+        width: int | None = None,
+        height: int | None = None,
+        depth: int | None = None,
+        left: int | None = None,
+        top: int | None = None,
+        front: int | None = None,
+        right: int | None = None,
+        bottom: int | None = None,
+        back: int | None = None,
+    ) -> Self: ...
+    start: Final[tuple[int, int, int]]
+    end: Final[tuple[int, int, int]]
+
+@final
+class Device:
+    """Makes heaps, resources, command lists, queues and fences.
+
+    Heaps come from the system as they are needed, or are carved from `memory` or from a simulated
+    `cache`. `threads` limits the threads of a large copy. `debug` turns the debug layer on.
+    `patterns` replace the standard ones in opaque layouts. The rest stand in for other hardware.
+    """
+
+    def __new__(
+        cls,
+        *,
+        memory: _Data | None = None,
+        tier: int = 4,
+        threads: int | None = None,
+        debug: bool = False,
+        cache: SimulatedCache | None = None,
+        patterns: Sequence[Pattern] = (),
+        kernel: str | None = None,
+        standard_swizzle: bool = True,
+        gpu_upload_heaps: bool = True,
+        extended_tiled_msaa: bool = True,
+        unrestricted_pitch: bool = False,
+    ) -> Self: ...
+    queue: Final[Queue]
+    tier: Final[int]
+    kernel: Final[str]
+    def create_heap(
+        self,
+        size: int,
+        heap_type: HeapType = HeapType.DEFAULT,
+        *,
+        flags: HeapFlags = HeapFlags.NONE,
+        alignment: int = 0,
+        cpu_page_property: CpuPageProperty = CpuPageProperty.UNKNOWN,
+        memory_pool: MemoryPool = MemoryPool.UNKNOWN,
+        label: str | None = None,
+    ) -> Heap:
+        """`CreateHeap`. The heap reads as zero."""
+    def create_heap_over(
+        self,
+        memory: _Data,
+        heap_type: HeapType = HeapType.DEFAULT,
+        *,
+        flags: HeapFlags = HeapFlags.NONE,
+        alignment: int = 0,
+        cpu_page_property: CpuPageProperty = CpuPageProperty.UNKNOWN,
+        memory_pool: MemoryPool = MemoryPool.UNKNOWN,
+        label: str | None = None,
+    ) -> Heap:
+        """A heap over a writable buffer, which keeps its bytes."""
+    def create_committed_resource(
+        self,
+        desc: ResourceDesc,
+        heap_type: HeapType = HeapType.DEFAULT,
+        *,
+        heap_flags: HeapFlags = HeapFlags.NONE,
+        cpu_page_property: CpuPageProperty = CpuPageProperty.UNKNOWN,
+        memory_pool: MemoryPool = MemoryPool.UNKNOWN,
+        label: str | None = None,
+    ) -> Resource:
+        """A resource on a heap of its own."""
+    def create_placed_resource(
+        self, heap: Heap, offset: int, desc: ResourceDesc, *, label: str | None = None
+    ) -> Resource:
+        """A resource over a range of a heap. Ranges may overlap."""
+    def create_reserved_resource(self, desc: ResourceDesc, *, label: str | None = None) -> Resource:
+        """A resource with addresses only: every tile is unmapped."""
+    def create_command_list(self) -> CommandList: ...
+    def create_queue(self) -> Queue: ...
+    def create_fence(self, value: int = 0) -> Fence: ...
+    def translate(self, address: int) -> tuple[Heap, int] | None:
+        """The heap and offset behind a GPU virtual address."""
+    def heaps(self) -> list[Heap]:
+        """The live heaps, those of committed resources included."""
+    def resources(self) -> list[Resource]:
+        """The live resources."""
+    def statistics(self) -> Statistics: ...
+    def dump(self) -> str:
+        """The heaps, resources and tile mappings, as JSON."""
+
+@final
+class Heap:
+    """Memory for placed resources and for tiles. Whatever uses it keeps it alive."""
+
+    id: Final[int]
+    label: Final[str | None]
+    size: Final[int]
+    tile_count: Final[int]
+    heap_type: Final[HeapType]
+    cpu_page_property: Final[CpuPageProperty]
+    flags: Final[HeapFlags]
+    alignment: Final[int]
+    bus_address: Final[int]
+
+@final
+class Resource:
+    """A buffer or a texture.
+
+    The methods that take `timeout` ignore the heap's type, and come after the work on
+    `device.queue`. If a wait holds that queue they raise, unless given a timeout in seconds.
+    Data is tightly packed unless pitches are given. A read returns `out`, or else new bytes.
+    """
+
+    id: Final[int]
+    label: Final[str | None]
+    desc: Final[ResourceDesc]
+    kind: Final[ResourceKind]
+    gpu_address: Final[int]
+    map_count: Final[int]
+    def placement(self) -> tuple[Heap, int]:
+        """Its heap and its offset there. A reserved resource has none."""
+    def bus_address(self) -> int:
+        """The address of its first byte for other bus masters."""
+    def tiling(self, first: int = 0, count: int | None = None) -> Tiling:
+        """`GetResourceTiling`."""
+    def tile_number(
+        self,
+        x: int = 0,
+        y: int = 0,
+        z: int = 0,
+        subresource: int = 0,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+    ) -> int:
+        """The number of a tile in the whole resource."""
+    def tile_mappings(
+        self, first: int = 0, count: int | None = None, *, timeout: float | None = None
+    ) -> NDArray[np.int32]:
+        """A row for each tile: its heap's `id` and its tile there, or -1 and -1."""
+    def mapped_runs(self) -> list[tuple[int, int, int, int]]:
+        """The first tile, count, heap id and first heap tile of each run that is mapped now."""
+    def map(
+        self,
+        subresource: int = 0,
+        *,
+        read_range: _Range | EllipsisType = ...,
+        pointer: bool = True,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+    ) -> Mapping:
+        """`Map`. A range is `(begin, end)`, and None is everything.
+
+        A read range that is left out is empty on write-combined memory, and everything elsewhere.
+        """
+    def write_tiles(self, region: TileRegion, data: _Data, *, timeout: float | None = None) -> None:
+        """`CopyTiles` straight from `data`, which has 64 KB for each tile."""
+    @overload
+    def read_tiles(
+        self, region: TileRegion, out: None = None, *, timeout: float | None = None
+    ) -> bytes:
+        """`CopyTiles` straight to memory. Gaps of edge tiles are zero, or untouched in `out`."""
+    @overload
+    def read_tiles(
+        self, region: TileRegion, out: _Out, *, timeout: float | None = None
+    ) -> _Out: ...
+    def write_bytes(self, offset: int, data: _Data, *, timeout: float | None = None) -> None:
+        """Stores `data` in a buffer."""
+    def read_bytes(self, offset: int, size: int, *, timeout: float | None = None) -> bytes:
+        """Loads bytes from a buffer."""
+    def write(
+        self,
+        data: _Data,
+        subresource: int = 0,
+        box: Box | None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Stores a subresource, or a box of it. A texel's samples are adjacent."""
+    @overload
+    def read(
+        self,
+        subresource: int = 0,
+        box: Box | None = None,
+        out: None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        timeout: float | None = None,
+    ) -> bytes:
+        """Loads a subresource, or a box of it."""
+    @overload
+    def read(
+        self,
+        subresource: int = 0,
+        box: Box | None = None,
+        out: _Out = ...,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        timeout: float | None = None,
+    ) -> _Out: ...
+    def read_array(
+        self,
+        subresource: int = 0,
+        box: Box | None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        timeout: float | None = None,
+    ) -> NDArray[Any]:
+        """As `read`, shaped `([depth,] height, width[, samples][, channels])`.
+
+        Blocks of a BC format come as their bytes, and channels of unequal size as one integer.
+        """
+    def write_to_subresource(
+        self,
+        data: _Data,
+        subresource: int = 0,
+        box: Box | None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+    ) -> None:
+        """`WriteToSubresource`: at once, and only on a texture that the CPU can reach."""
+    @overload
+    def read_from_subresource(
+        self,
+        subresource: int = 0,
+        box: Box | None = None,
+        out: None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+    ) -> bytes:
+        """`ReadFromSubresource`: at once, and only on a texture that the CPU can reach."""
+    @overload
+    def read_from_subresource(
+        self,
+        subresource: int = 0,
+        box: Box | None = None,
+        out: _Out = ...,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+    ) -> _Out: ...
+
+@final
+class Mapping:
+    """One Map of a subresource: a writable buffer of its bytes, and a context manager that unmaps.
+
+    `np.asarray(mapping)` and `memoryview(mapping)` copy nothing, and each keeps the resource mapped
+    for as long as it lives. Reading a slice gives a copy.
+    """
+
+    is_mapped: Final[bool]
+    address: Final[int | None]
+    def unmap(self, written_range: _Range = None) -> None:
+        """`Unmap`, saying which bytes may have changed."""
+    def clean(self, range: _Range = None) -> None:
+        """Makes what the CPU wrote visible to other bus masters."""
+    def invalidate(self, range: _Range = None) -> None:
+        """Makes what other bus masters wrote visible to the CPU."""
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *_exception: object) -> None: ...
+    def __len__(self) -> int: ...
+    def __bool__(self) -> bool: ...
+    @overload
+    def __getitem__(self, key: int, /) -> int: ...
+    @overload
+    def __getitem__(self, key: slice, /) -> bytes: ...
+    def __setitem__(self, key: int | slice, value: int | _Data, /) -> None: ...
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@final
+class CommandList:
+    """Copies that are checked when recorded, and run when a queue executes them.
+
+    Executing a list closes it. It can be executed again, and keeps its resources alive.
+    """
+
+    def copy_tiles(
+        self,
+        resource: Resource,
+        region: TileRegion,
+        buffer: Resource,
+        offset: int = 0,
+        flags: TileCopyFlags = TileCopyFlags.NONE,
+    ) -> None:
+        """`CopyTiles`. The buffer holds the tiles one after another, each row-major."""
+    def copy_texture_region(
+        self,
+        dst: _Location,
+        src: _Location,
+        *,
+        dst_point: _Axes = (0, 0, 0),
+        src_box: Box | None = None,
+    ) -> None:
+        """`CopyTextureRegion`.
+
+        Each side is a texture, `(texture, subresource)` or `(buffer, footprint)`.
+        """
+    def copy_buffer_region(
+        self, dst: Resource, dst_offset: int, src: Resource, src_offset: int, size: int
+    ) -> None: ...
+    def copy_resource(self, dst: Resource, src: Resource) -> None: ...
+    def close(self) -> None: ...
+    def reset(self) -> None:
+        """Empties a closed list and opens it."""
+
+@final
+class Queue:
+    """Runs command lists, mapping updates, signals and waits, in order.
+
+    A command that fails as it runs raises from the queue's next call or wait.
+    """
+
+    def execute(self, commands: CommandList | Iterable[CommandList]) -> None: ...
+    def update_tile_mappings(
+        self,
+        resource: Resource,
+        regions: _Regions = None,
+        heap: Heap | None = None,
+        ranges: TileRange | Iterable[TileRange] | None = None,
+        *,
+        flags: TileMappingFlags = TileMappingFlags.NONE,
+    ) -> None:
+        """`UpdateTileMappings`. The ranges, in order, consume the tiles of the regions.
+
+        No regions is the whole resource, and no ranges runs on from the heap's first tile.
+        """
+    def unmap_tiles(self, resource: Resource, regions: _Regions = None) -> None: ...
+    def map_tiles(
+        self,
+        resource: Resource,
+        tiles: ArrayLike,
+        heap: Heap,
+        heap_tiles: ArrayLike,
+        *,
+        subresource: int = 0,
+        mip: int | None = None,
+        layer: int | None = None,
+    ) -> None:
+        """Maps many scattered tiles in one call. A heap tile of -1 unmaps.
+
+        `tiles` holds tile numbers, or rows of `x, y[, z[, subresource]]`.
+        """
+    def copy_tile_mappings(
+        self,
+        dst: Resource,
+        dst_region: TileRegion,
+        src: Resource,
+        src_region: TileRegion,
+        *,
+        flags: TileMappingFlags = TileMappingFlags.NONE,
+    ) -> None:
+        """`CopyTileMappings`, between regions of the same size, which may overlap."""
+    def signal(self, fence: Fence, value: int) -> None:
+        """Sets the fence once the work before it is done."""
+    def wait(self, fence: Fence, value: int) -> None:
+        """Holds later work back, but not the caller, until the fence is at least `value`."""
+    def poll(self) -> bool:
+        """Whether all the queue's work is done."""
+    def wait_idle(self, timeout: float | None = None) -> None:
+        """Blocks until all the queue's work is done, or raises `WaitTimeoutError`."""
+
+@final
+class Fence:
+    """A 64-bit value that the CPU and queues set and wait for."""
+
+    completed_value: Final[int]
+    def signal(self, value: int) -> None:
+        """Sets the value, which may lower it, and runs the work that this releases."""
+    def wait(self, value: int, timeout: float | None = None) -> None:
+        """Blocks until the value has been at least `value`, or raises `WaitTimeoutError`."""
+
+@final
+class SimulatedCache:
+    """Memory behind a data cache that another bus master cannot see, for `Device(cache=...)`.
+
+    The sizes are in bytes. `seed` picks the lines that are evicted and refilled; None is no lines.
+    """
+
+    def __new__(
+        cls, write_back: int, write_combine: int = 0, *, line: int = 64, seed: int | None = 0
+    ) -> Self: ...
+    def bus_read(self, address: int, size: int) -> bytes:
+        """Reads as another bus master would: past the cache."""
+    def bus_write(self, address: int, data: _Data) -> None:
+        """Writes as another bus master would: the cache does not notice."""
+    def take_counts(self) -> CacheCounts:
+        """The work asked for since the last call."""
+
+@final
+class Pattern:
+    """How the bytes of a tile are arranged: what goes into each bit of the offset, bit 0 first.
+
+    `x` is the column in bytes, `y` the row, `z` the slice, `s` the sample, and `^` is XOR, as in
+    `"x0 x1 x2 x3 y0 y1 x4^y2 y2"`. `tile` is needed only when XOR terms fit several shapes.
+    """
+
+    def __new__(
+        cls, bits: str | Sequence[str], element_bytes: int, *, tile: _Axes | None = None
+    ) -> Self: ...
+    @staticmethod
+    def standard_2d(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def standard_3d(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def standard_msaa(element_bytes: int, samples: int) -> Pattern: ...
+    @staticmethod
+    def intel_tile_x(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def intel_tile_y(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def intel_tile_4(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def intel_tile_64(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def intel_tile_64_3d(element_bytes: int) -> Pattern: ...
+    @staticmethod
+    def nvidia_block_linear(element_bytes: int, block_height: int, block_depth: int = 1) -> Pattern:
+        """With the block's height and depth in GOBs."""
+    @staticmethod
+    def morton_2d(element_bytes: int, side: int) -> Pattern: ...
+    @staticmethod
+    def morton_3d(element_bytes: int, side: int) -> Pattern: ...
+    bits: Final[str]
+    element_bytes: Final[int]
+    samples: Final[int]
+    tile: Final[tuple[int, int, int]]
+    tile_bytes: Final[int]
+    def swizzled_size(self, size: _Axes) -> int:
+        """The bytes of an image of `size` elements, padded to whole tiles."""
+    def address(self, position: _Axes, size: _Axes | None = None, *, sample: int = 0) -> int:
+        """Where an element starts in a swizzled image of `size`, by default one tile."""
+    def __getnewargs_ex__(self) -> tuple[tuple[str, int], dict[str, Any]]: ...
+
+@overload
+def swizzle(
+    data: _Data,
+    pattern: Pattern,
+    size: _Axes,
+    out: None = None,
+    *,
+    box: Box | None = None,
+    row_pitch: int | None = None,
+    depth_pitch: int | None = None,
+    threads: int | None = None,
+    kernel: str | None = None,
+) -> bytes:
+    """Rearranges a linear image of `size` elements, or only `box` of it, into tiles.
+
+    Padding is zero in new bytes, and untouched in `out`.
+    """
+
+@overload
+def swizzle(
+    data: _Data,
+    pattern: Pattern,
+    size: _Axes,
+    out: _Out,
+    *,
+    box: Box | None = None,
+    row_pitch: int | None = None,
+    depth_pitch: int | None = None,
+    threads: int | None = None,
+    kernel: str | None = None,
+) -> _Out: ...
+@overload
+def unswizzle(
+    data: _Data,
+    pattern: Pattern,
+    size: _Axes,
+    out: None = None,
+    *,
+    box: Box | None = None,
+    row_pitch: int | None = None,
+    depth_pitch: int | None = None,
+    threads: int | None = None,
+    kernel: str | None = None,
+) -> bytes:
+    """The inverse of `swizzle`."""
+
+@overload
+def unswizzle(
+    data: _Data,
+    pattern: Pattern,
+    size: _Axes,
+    out: _Out,
+    *,
+    box: Box | None = None,
+    row_pitch: int | None = None,
+    depth_pitch: int | None = None,
+    threads: int | None = None,
+    kernel: str | None = None,
+) -> _Out: ...
+def allocation_info(*descs: ResourceDesc) -> AllocationInfo:
+    """`GetResourceAllocationInfo`: room for these resources, placed one after another."""
+
+def kernels() -> list[str]:
+    """The kernels that this CPU can run, from slowest to fastest."""
+
+def format_info(format: Format) -> FormatInfo: ...
+def tile_shape(format: Format, volume: bool, samples: int) -> tuple[int, int, int] | None: ...

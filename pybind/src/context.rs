@@ -1,0 +1,302 @@
+//! A device with all that it borrows. Every Python object of the device keeps it alive.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::ptr::NonNull;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use pyo3::prelude::*;
+use tilemem::platform::{CpuPage, Platform};
+use tilemem::swizzle::Engine;
+use tilemem::{
+    Capabilities, Device, HeapDesc, HeapId, OnRelease, Options, Pattern, Queue, ResourceId, Span,
+};
+use tilemem_host::{Host, Threads};
+
+use crate::convert::Buffer;
+use crate::device::SimulatedCache;
+use crate::error::{Error, Result};
+
+/// Taking the GIL back can cost more than a shorter copy does.
+const RELEASE_GIL_FROM: u64 = 1 << 20;
+/// For [`Context::call`]: a call that does little, and one that may run any queued work.
+pub const BRIEF: u64 = 0;
+pub const UNBOUNDED: u64 = u64::MAX;
+
+/// What a device is made from. It borrows these.
+pub struct Parts {
+    pub host: Host,
+    pub patterns: Vec<Pattern>,
+    pub memory: Option<Buffer>,
+    pub cache: Option<Py<SimulatedCache>>,
+}
+
+/// A box that others point into, which a real `Box` would not allow.
+struct Anchored<T>(NonNull<T>);
+
+// SAFETY: it owns its value, as a `Box` does.
+unsafe impl<T: Send> Send for Anchored<T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Anchored<T> {}
+
+impl<T> Anchored<T> {
+    fn new(value: T) -> Self {
+        Self(NonNull::from(Box::leak(Box::new(value))))
+    }
+
+    /// `'static` stands for "as long as the context". Whatever holds such a borrow is stored beside
+    /// a [`Context`], and before it, so that it is dropped first.
+    fn get(&self) -> &'static T {
+        // SAFETY: the value is freed only with the context, as said above.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T> Drop for Anchored<T> {
+    fn drop(&mut self) {
+        // SAFETY: it came from a `Box`, and its borrowers are gone.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}
+
+/// A Python buffer under a heap. The heap may go on any thread and in the middle of a call, where
+/// no Python code can be let run, so it only marks its loan and a later call releases the buffer.
+struct Loan {
+    buffer: Buffer,
+    is_over: AtomicBool,
+}
+
+/// How many loans of all devices are over and not yet released.
+static LOANS_OVER: AtomicUsize = AtomicUsize::new(0);
+
+impl Loan {
+    /// # Safety
+    /// `address` is that of a live loan.
+    unsafe fn end(address: usize) {
+        LOANS_OVER.fetch_add(1, Ordering::Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*std::ptr::with_exposed_provenance::<Self>(address))
+                .is_over
+                .store(true, Ordering::Release)
+        }
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        LOANS_OVER.fetch_sub(usize::from(*self.is_over.get_mut()), Ordering::Relaxed);
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Labelled {
+    Heap(HeapId),
+    Resource(ResourceId),
+}
+
+/// Fields are dropped in order, each before what it borrows.
+pub struct Shared {
+    /// `device.queue`.
+    pub queue: Queue<'static>,
+    labels: Mutex<HashMap<Labelled, String>>,
+    loans: Mutex<Vec<Arc<Loan>>>,
+    device: Anchored<Device<'static>>,
+    parts: Anchored<Parts>,
+}
+
+#[derive(Clone)]
+pub struct Context(Arc<Shared>);
+
+impl Deref for Context {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl PartialEq for Context {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// The object that held this has just let go of its heap, or its resource.
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.release_loans();
+    }
+}
+
+impl Context {
+    pub fn new(parts: Parts, capabilities: Capabilities, engine: Engine<'static>) -> Result<Self> {
+        let parts = Anchored::new(parts);
+        let Parts { host, patterns, memory, cache } = parts.get();
+        let cache = cache.as_ref().map(|cache| cache.get().claim()).transpose()?;
+        let platform: &dyn Platform = cache.map_or(&host.memory, |cache| cache);
+        let workers = cache.is_none().then_some(&host.threads as _);
+        let options = Options { capabilities, patterns, engine: Engine { workers, ..engine } };
+        let device = Anchored::new(Device::new(platform, &host.tables, options));
+
+        let regions = memory.iter().map(|memory| (memory.span(), CpuPage::WriteBack));
+        for (memory, page) in regions.chain(cache.into_iter().flat_map(|cache| cache.regions())) {
+            // SAFETY: the parts hold the memory. It is never a reference, and holds no records, so
+            // Python can spoil only the bytes.
+            unsafe { device.get().add_raw_region(memory, page) }?;
+        }
+        let (queue, labels, loans) =
+            (device.get().create_queue()?, Mutex::default(), Mutex::default());
+        Ok(Self(Arc::new(Shared { queue, labels, loans, device, parts })))
+    }
+
+    pub fn device(&self) -> &'static Device<'static> {
+        self.0.device.get()
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.parts.get().host
+    }
+
+    pub fn check_owns(&self, other: &Self) -> Result {
+        if self == other { Ok(()) } else { Err(tilemem::Rule::ForeignObject.into()) }
+    }
+
+    /// Makes a call of the core that moves about `bytes`, and tries again while it is busy.
+    pub fn call<T: Send>(
+        &self,
+        py: Python<'_>,
+        bytes: u64,
+        mut call: impl FnMut() -> tilemem::Result<T> + Send,
+    ) -> Result<T> {
+        // The simulated cache is for one thread at a time.
+        let bytes = if self.parts.get().cache.is_some() { BRIEF } else { bytes };
+        let mut pause = Pause::default();
+        loop {
+            match copying(py, bytes, &mut call) {
+                Err(tilemem::Error::Busy) => pause.take(py)?,
+                result => {
+                    self.release_loans();
+                    return Ok(result?);
+                }
+            }
+        }
+    }
+
+    /// Blocks until `is_done`, with other threads and Ctrl-C let through. `what` is waited for.
+    pub fn wait(
+        &self,
+        py: Python<'_>,
+        timeout: Option<f64>,
+        what: impl Fn() -> String,
+        mut is_done: impl FnMut() -> Result<bool>,
+    ) -> Result {
+        if timeout.is_some_and(|seconds| seconds.is_nan() || seconds < 0.0) {
+            return Err(Error::invalid("timeout must be None, or 0 seconds or more"));
+        }
+        let (mut pause, mut start) = (Pause::default(), None);
+        while !is_done()? {
+            let waited = start.get_or_insert_with(Instant::now).elapsed().as_secs_f64();
+            if let Some(seconds) = timeout.filter(|&seconds| waited >= seconds) {
+                return Err(Error::timeout(format!("waited {seconds} s for {}", what())));
+            }
+            pause.take(py)?;
+        }
+        Ok(())
+    }
+
+    /// Waits for the work on `device.queue`, which the one-call copies come after.
+    pub fn finish_queue(&self, py: Python<'_>, timeout: Option<f64>) -> Result {
+        self.wait(
+            py,
+            timeout,
+            || "device.queue".into(),
+            || {
+                let is_idle = self.call(py, BRIEF, || self.queue.poll())?;
+                if !is_idle && timeout.is_none() && self.queue.is_held() {
+                    let advice =
+                        "signal the fence first, or pass timeout= to wait for another thread";
+                    return Err(Error::invalid_call(format!(
+                        "device.queue is held by a wait: {advice}"
+                    )));
+                }
+                Ok(is_idle)
+            },
+        )
+    }
+
+    pub fn create_heap_over(
+        &self,
+        buffer: Buffer,
+        desc: HeapDesc,
+    ) -> Result<tilemem::Heap<'static>> {
+        let loan = Arc::new(Loan { buffer, is_over: AtomicBool::new(false) });
+        let on_release =
+            OnRelease { call: Loan::end, context: Arc::as_ptr(&loan).expose_provenance() };
+        let span = loan.buffer.span();
+        // SAFETY: the context keeps the loan until the heap has ended it. As for regions, Python
+        // can spoil only the bytes.
+        let heap = unsafe {
+            self.device().create_raw_heap(
+                Span::new(span.start(), span.len()),
+                desc,
+                Some(on_release),
+            )
+        }?;
+        lock(&self.loans).push(loan);
+        Ok(heap)
+    }
+
+    #[inline]
+    fn release_loans(&self) {
+        if LOANS_OVER.load(Ordering::Relaxed) > 0 {
+            let is_over = |loan: &mut Arc<Loan>| loan.is_over.load(Ordering::Acquire);
+            // Collected first: releasing a buffer can run Python code, which may call us.
+            let over: Vec<_> = lock(&self.loans).extract_if(.., is_over).collect();
+            drop(over);
+        }
+    }
+
+    pub fn label(&self, of: Labelled) -> Option<String> {
+        lock(&self.labels).get(&of).cloned()
+    }
+
+    /// Every new object sets its label, since it may have the id of an old one.
+    pub fn set_label(&self, of: Labelled, label: Option<String>) {
+        match label {
+            Some(label) => lock(&self.labels).insert(of, label),
+            None => lock(&self.labels).remove(&of),
+        };
+    }
+}
+
+/// Runs `copy`, and lets other Python threads run meanwhile if it has enough `bytes` to pay.
+#[inline]
+pub fn copying<T: Send>(py: Python<'_>, bytes: u64, copy: impl FnOnce() -> T + Send) -> T {
+    if bytes >= RELEASE_GIL_FROM { py.detach(copy) } else { copy() }
+}
+
+/// For locks that are never held while waiting for the GIL.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The `threads=` argument.
+pub fn threads(limit: Option<u32>) -> Result<Threads> {
+    let limit = limit.map(|limit| (limit as usize).try_into()).transpose();
+    Ok(Threads { limit: limit.map_err(|_| Error::invalid("threads must be None, or 1 or more"))? })
+}
+
+/// The sleeps between polls, which grow to a millisecond.
+#[derive(Default)]
+struct Pause(Duration);
+
+impl Pause {
+    fn take(&mut self, py: Python<'_>) -> PyResult<()> {
+        py.detach(|| std::thread::sleep(self.0));
+        self.0 = (self.0 * 2).clamp(Duration::from_micros(10), Duration::from_millis(1));
+        py.check_signals()
+    }
+}

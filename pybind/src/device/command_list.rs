@@ -1,0 +1,139 @@
+//! `CommandList`.
+
+use std::sync::{Mutex, MutexGuard};
+
+use pyo3::prelude::*;
+use tilemem::{CopyLocation, TileCopyFlags};
+
+use super::Resource;
+use crate::context::{Context, lock};
+use crate::convert::{Enum, U32, U64};
+use crate::error::Result;
+use crate::layout::{TexelBox, TileRegion, footprint};
+use crate::swizzle::Position;
+
+/// Copies that are checked when recorded, and run when a queue executes them.
+#[pyclass(module = "tilemem", frozen, weakref)]
+pub struct CommandList {
+    list: Mutex<tilemem::CommandList<'static>>,
+    pub context: Context,
+}
+
+/// A texture, `(texture, subresource)` or `(buffer, footprint)`.
+pub struct Location<'py> {
+    resource: Bound<'py, Resource>,
+    part: Part,
+}
+
+enum Part {
+    Subresource(u32),
+    Footprint(tilemem::Footprint),
+}
+
+impl<'py> FromPyObject<'_, 'py> for Location<'py> {
+    type Error = PyErr;
+
+    fn extract(location: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
+        if let Ok(resource) = location.cast::<Resource>() {
+            return Ok(Self { resource: resource.to_owned(), part: Part::Subresource(0) });
+        }
+        let (resource, part): (Bound<Resource>, Bound<PyAny>) = location.extract()?;
+        let part = match part.is_instance_of::<pyo3::types::PyTuple>() {
+            true => Part::Footprint(footprint(&part)?),
+            false => Part::Subresource(part.extract::<U32>()?.0),
+        };
+        Ok(Self { resource, part })
+    }
+}
+
+impl Location<'_> {
+    fn get(&self) -> CopyLocation<'_, 'static> {
+        let resource = &self.resource.get().resource;
+        match self.part {
+            Part::Subresource(index) => CopyLocation::Subresource(resource, index),
+            Part::Footprint(footprint) => CopyLocation::Footprint(resource, footprint),
+        }
+    }
+}
+
+impl CommandList {
+    pub fn new(context: &Context) -> Self {
+        Self { list: Mutex::new(context.device().create_command_list()), context: context.clone() }
+    }
+
+    /// Nobody waits for the GIL with this lock held, so it is safe to take with or without it.
+    pub fn lock(&self) -> MutexGuard<'_, tilemem::CommandList<'static>> {
+        lock(&self.list)
+    }
+}
+
+#[pymethods]
+impl CommandList {
+    #[pyo3(signature = (resource, region, buffer, offset=U64(0), flags=Enum::default()))]
+    fn copy_tiles(
+        &self,
+        resource: &Resource,
+        region: &TileRegion,
+        buffer: &Resource,
+        offset: U64,
+        flags: Enum<TileCopyFlags>,
+    ) -> Result {
+        let region = region.resolve(resource.resource.layout())?;
+        Ok(self.lock().copy_tiles(
+            &resource.resource,
+            &region,
+            &buffer.resource,
+            offset.0,
+            flags.0,
+        )?)
+    }
+
+    #[pyo3(signature = (dst, src, *, dst_point=Position::ORIGIN, src_box=None))]
+    fn copy_texture_region(
+        &self,
+        dst: Location,
+        src: Location,
+        dst_point: Position,
+        src_box: Option<&TexelBox>,
+    ) -> Result {
+        Ok(self.lock().copy_texture_region(
+            dst.get(),
+            dst_point.get(),
+            src.get(),
+            src_box.map(|area| area.0),
+        )?)
+    }
+
+    fn copy_buffer_region(
+        &self,
+        dst: &Resource,
+        dst_offset: U64,
+        src: &Resource,
+        src_offset: U64,
+        size: U64,
+    ) -> Result {
+        Ok(self.lock().copy_buffer_region(
+            &dst.resource,
+            dst_offset.0,
+            &src.resource,
+            src_offset.0,
+            size.0,
+        )?)
+    }
+
+    fn copy_resource(&self, dst: &Resource, src: &Resource) -> Result {
+        Ok(self.lock().copy_resource(&dst.resource, &src.resource)?)
+    }
+
+    fn close(&self) -> Result {
+        Ok(self.lock().close()?)
+    }
+
+    fn reset(&self) -> Result {
+        Ok(self.lock().reset()?)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<CommandList of {} commands>", self.lock().len())
+    }
+}

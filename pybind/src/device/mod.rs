@@ -1,0 +1,259 @@
+//! `Device`, and the objects that it makes.
+
+mod cache;
+mod command_list;
+mod fence;
+mod heap;
+mod mapping;
+mod queue;
+mod resource;
+
+pub use cache::SimulatedCache;
+pub use command_list::CommandList;
+pub use fence::Fence;
+pub use heap::Heap;
+pub use mapping::Mapping;
+use pyo3::prelude::*;
+pub use queue::Queue;
+pub use resource::Resource;
+use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
+use tilemem_host::Host;
+
+use crate::context::{self, BRIEF, Context, Labelled, Parts};
+use crate::convert::{Buffer, Enum, U32, U64, call_python};
+use crate::error::{Error, Result};
+use crate::layout::ResourceDesc;
+use crate::swizzle::{self, Pattern};
+
+/// Makes heaps, resources, command lists, queues and fences.
+#[pyclass(module = "tilemem", frozen, weakref)]
+pub struct Device {
+    #[pyo3(get)]
+    queue: Py<Queue>,
+    pub context: Context,
+}
+
+#[pymethods]
+#[allow(clippy::too_many_arguments)]
+impl Device {
+    #[new]
+    #[pyo3(signature = (
+        *, memory=None, tier=Enum(Tier::Four), threads=None, debug=false, cache=None, patterns=Vec::new(), kernel=None,
+        standard_swizzle=true, gpu_upload_heaps=true, extended_tiled_msaa=true, unrestricted_pitch=false,
+    ))]
+    fn new(
+        py: Python<'_>,
+        memory: Option<&Bound<'_, PyAny>>,
+        tier: Enum<Tier>,
+        threads: Option<U32>,
+        debug: bool,
+        cache: Option<Py<SimulatedCache>>,
+        patterns: Vec<PyRef<Pattern>>,
+        kernel: Option<&str>,
+        standard_swizzle: bool,
+        gpu_upload_heaps: bool,
+        extended_tiled_msaa: bool,
+        unrestricted_pitch: bool,
+    ) -> Result<Self> {
+        if memory.is_some() && cache.is_some() {
+            return Err(Error::invalid("a simulated cache brings its own memory"));
+        }
+        if !patterns.iter().all(|pattern| pattern.0.suits_a_device()) {
+            return Err(tilemem::Rule::DevicePattern.into());
+        }
+        let _ = debug;
+        let (tier, engine) = (tier.0, swizzle::engine(kernel)?);
+        let parts = Parts {
+            host: Host {
+                threads: context::threads(threads.map(|threads| threads.0))?,
+                ..Host::new()
+            },
+            patterns: patterns.iter().map(|pattern| pattern.0).collect(),
+            memory: memory.map(Buffer::get_lendable).transpose()?,
+            cache,
+        };
+        let capabilities = Capabilities {
+            tier,
+            standard_swizzle,
+            gpu_upload_heaps,
+            extended_tiled_msaa,
+            unrestricted_pitch,
+        };
+        let context = Context::new(parts, capabilities, engine)?;
+        let queue = Py::new(py, Queue { queue: context.queue.clone(), context: context.clone() })?;
+        Ok(Self { queue, context })
+    }
+
+    #[getter]
+    fn tier(&self) -> u8 {
+        self.context.device().options().capabilities.tier as u8
+    }
+
+    #[getter]
+    fn kernel(&self) -> &'static str {
+        self.context.device().options().engine.kernel().name()
+    }
+
+    #[pyo3(signature = (size, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    fn create_heap(
+        &self,
+        py: Python<'_>,
+        size: U64,
+        heap_type: U32,
+        flags: Enum<HeapFlags>,
+        alignment: U32,
+        cpu_page_property: U32,
+        memory_pool: U32,
+        label: Option<String>,
+    ) -> Result<Heap> {
+        let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
+        let heap =
+            self.context.call(py, size.0, || self.context.device().create_heap(size.0, desc))?;
+        Ok(self.new_heap(heap, label))
+    }
+
+    #[pyo3(signature = (memory, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    fn create_heap_over(
+        &self,
+        memory: &Bound<'_, PyAny>,
+        heap_type: U32,
+        flags: Enum<HeapFlags>,
+        alignment: U32,
+        cpu_page_property: U32,
+        memory_pool: U32,
+        label: Option<String>,
+    ) -> Result<Heap> {
+        let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
+        Ok(self
+            .new_heap(self.context.create_heap_over(Buffer::get_lendable(memory)?, desc)?, label))
+    }
+
+    #[pyo3(signature = (desc, heap_type=U32(1), *, heap_flags=Enum::default(), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    fn create_committed_resource(
+        &self,
+        py: Python<'_>,
+        desc: &ResourceDesc,
+        heap_type: U32,
+        heap_flags: Enum<HeapFlags>,
+        cpu_page_property: U32,
+        memory_pool: U32,
+        label: Option<String>,
+    ) -> Result<Resource> {
+        let heap = heap::desc([heap_type, cpu_page_property, memory_pool], heap_flags, U32(0))?;
+        let resource =
+            self.new_resource(py, label, |device| device.create_committed_resource(&desc.0, heap))?;
+        self.context.set_label(Labelled::Heap(resource.resource.placement()?.0.id()), None);
+        Ok(resource)
+    }
+
+    #[pyo3(signature = (heap, offset, desc, *, label=None))]
+    fn create_placed_resource(
+        &self,
+        py: Python<'_>,
+        heap: &Heap,
+        offset: U64,
+        desc: &ResourceDesc,
+        label: Option<String>,
+    ) -> Result<Resource> {
+        self.new_resource(py, label, |device| {
+            device.create_placed_resource(&heap.heap, offset.0, &desc.0)
+        })
+    }
+
+    #[pyo3(signature = (desc, *, label=None))]
+    fn create_reserved_resource(
+        &self,
+        py: Python<'_>,
+        desc: &ResourceDesc,
+        label: Option<String>,
+    ) -> Result<Resource> {
+        self.new_resource(py, label, |device| device.create_reserved_resource(&desc.0))
+    }
+
+    fn create_command_list(&self) -> CommandList {
+        CommandList::new(&self.context)
+    }
+
+    fn create_queue(&self) -> Result<Queue> {
+        Ok(Queue { queue: self.context.device().create_queue()?, context: self.context.clone() })
+    }
+
+    #[pyo3(signature = (value=U64(0)))]
+    fn create_fence(&self, value: U64) -> Result<Fence> {
+        Ok(Fence {
+            fence: self.context.device().create_fence(value.0)?,
+            context: self.context.clone(),
+        })
+    }
+
+    fn translate(&self, py: Python<'_>, address: U64) -> Result<Option<(Heap, u64)>> {
+        let found = self
+            .context
+            .call(py, BRIEF, || self.context.device().translate(GpuAddress(address.0)))?;
+        Ok(found.map(|(heap, offset)| (Heap { heap, context: self.context.clone() }, offset)))
+    }
+
+    fn heaps(&self) -> Vec<Heap> {
+        self.context
+            .device()
+            .heaps()
+            .map(|heap| Heap { heap, context: self.context.clone() })
+            .collect()
+    }
+
+    fn resources(&self) -> Vec<Resource> {
+        let resources = self.context.device().resources();
+        resources.map(|resource| Resource { resource, context: self.context.clone() }).collect()
+    }
+
+    fn statistics<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let counted = self.context.device().statistics();
+        let peak = counted.free_bytes.is_none().then(|| self.context.host().memory.peak_bytes());
+        let fields = (
+            counted.used_bytes,
+            counted.free_bytes,
+            counted.largest_free_block,
+            peak,
+            counted.heaps,
+            counted.resources,
+            counted.page_table_nodes,
+            counted.live_maps,
+            counted.bookkeeping_bytes,
+        );
+        call_python(py, "_records", "Statistics", fields)
+    }
+
+    fn dump<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        call_python(this.py(), "_describe", "dump", (this,))
+    }
+
+    fn __repr__(&self) -> String {
+        let tilemem::Statistics { heaps, resources, used_bytes, .. } =
+            self.context.device().statistics();
+        format!(
+            "<Device tier {}: {resources} resources, {used_bytes} bytes in {heaps} heaps>",
+            self.tier()
+        )
+    }
+}
+
+impl Device {
+    fn new_heap(&self, heap: tilemem::Heap<'static>, label: Option<String>) -> Heap {
+        self.context.set_label(Labelled::Heap(heap.id()), label);
+        Heap { heap, context: self.context.clone() }
+    }
+
+    fn new_resource(
+        &self,
+        py: Python<'_>,
+        label: Option<String>,
+        create: impl Fn(
+            &'static tilemem::Device<'static>,
+        ) -> tilemem::Result<tilemem::Resource<'static>>
+        + Sync,
+    ) -> Result<Resource> {
+        let resource = self.context.call(py, BRIEF, || create(self.context.device()))?;
+        self.context.set_label(Labelled::Resource(resource.id()), label);
+        Ok(Resource { resource, context: self.context.clone() })
+    }
+}

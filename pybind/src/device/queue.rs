@@ -1,0 +1,195 @@
+//! `Queue`.
+
+use pyo3::prelude::*;
+use pyo3::type_object::PyTypeCheck;
+use tilemem::{ResourceLayout, TileCoordinate, TileMappingFlags, TileUpdate};
+
+use super::{CommandList, Fence, Heap, Resource};
+use crate::context::{BRIEF, Context, UNBOUNDED};
+use crate::convert::{Enum, Integers, U32, U64};
+use crate::error::{Error, Result};
+use crate::layout::{SubresourceArguments, TileRange, TileRegion};
+
+/// About what a copy could move in the time that mapping a tile takes.
+const BYTES_PER_MAPPING: u64 = 32;
+
+/// Runs command lists, mapping updates, signals and waits, in order.
+#[pyclass(module = "tilemem", frozen, weakref)]
+pub struct Queue {
+    pub queue: tilemem::Queue<'static>,
+    pub context: Context,
+}
+
+/// One object of a class, or any number of them in something iterable.
+fn each<'py, C: PyTypeCheck, T>(
+    objects: &Bound<'py, PyAny>,
+    convert: impl Fn(&Bound<'py, C>) -> Result<T>,
+) -> Result<Vec<T>> {
+    if let Ok(only) = objects.cast() {
+        return Ok(vec![convert(only)?]);
+    }
+    objects.try_iter()?.map(|object| convert(object?.cast().map_err(PyErr::from)?)).collect()
+}
+
+fn regions(
+    objects: Option<&Bound<'_, PyAny>>,
+    of: &Resource,
+) -> Result<Option<Vec<tilemem::TileRegion>>> {
+    let resolve = |region: &Bound<TileRegion>| region.get().resolve(of.resource.layout());
+    objects.map(|objects| each(objects, resolve)).transpose()
+}
+
+/// From tile numbers, or from rows of x, y, and optionally z and the subresource.
+fn tile_numbers(tiles: Integers, layout: &ResourceLayout, subresource: u32) -> Result<Vec<u32>> {
+    let Some(columns) = tiles.columns else { return Ok(tiles.values) };
+    if !(2..=4).contains(&columns) {
+        return Err(Error::invalid(format!(
+            "a row of tiles is x, y[, z[, subresource]], not {columns} numbers"
+        )));
+    }
+    let coordinate = |row: &[u32]| {
+        let (z, subresource) =
+            (row.get(2).map_or(0, |&z| z), row.get(3).map_or(subresource, |&index| index));
+        TileCoordinate { x: row[0], y: row[1], z, subresource }
+    };
+    let mut numbers = Vec::with_capacity(tiles.values.len() / columns);
+    for number in layout.tile_numbers(tiles.values.chunks_exact(columns).map(coordinate)) {
+        numbers.push(number?);
+    }
+    Ok(numbers)
+}
+
+impl Queue {
+    fn update(
+        &self,
+        py: Python<'_>,
+        resource: &Resource,
+        update: &TileUpdate<'_, 'static>,
+    ) -> Result {
+        let tiles = match update.regions {
+            Some(regions) => {
+                regions.iter().fold(0u64, |tiles, region| tiles.saturating_add(region.tile_count()))
+            }
+            None => resource.resource.layout().stored_bytes() / tilemem::TILE_SIZE,
+        };
+        let work = tiles.saturating_mul(BYTES_PER_MAPPING);
+        self.context.call(py, work, || self.queue.update_tile_mappings(&resource.resource, update))
+    }
+}
+
+#[pymethods]
+#[allow(clippy::too_many_arguments)]
+impl Queue {
+    fn execute(&self, py: Python<'_>, commands: &Bound<'_, PyAny>) -> Result {
+        let lists = each(commands, |list: &Bound<CommandList>| Ok(list.clone()))?;
+        lists.iter().try_for_each(|list| self.context.check_owns(&list.get().context))?;
+        lists.iter().map(Bound::get).try_for_each(|list| {
+            let bytes = list.lock().bytes();
+            self.context.call(py, bytes, || self.queue.execute(&list.lock()))
+        })
+    }
+
+    #[pyo3(signature = (resource, regions=None, heap=None, ranges=None, *, flags=Enum::default()))]
+    fn update_tile_mappings(
+        &self,
+        py: Python<'_>,
+        resource: &Resource,
+        regions: Option<&Bound<'_, PyAny>>,
+        heap: Option<&Heap>,
+        ranges: Option<&Bound<'_, PyAny>>,
+        flags: Enum<TileMappingFlags>,
+    ) -> Result {
+        let regions = self::regions(regions, resource)?;
+        let ranges = ranges
+            .map(|ranges| each(ranges, |range: &Bound<TileRange>| Ok(range.get().0)))
+            .transpose()?;
+        let (heap, flags) = (heap.map(|heap| &heap.heap), flags.0);
+        self.update(
+            py,
+            resource,
+            &TileUpdate { regions: regions.as_deref(), heap, ranges: ranges.as_deref(), flags },
+        )
+    }
+
+    #[pyo3(signature = (resource, regions=None))]
+    fn unmap_tiles(
+        &self,
+        py: Python<'_>,
+        resource: &Resource,
+        regions: Option<&Bound<'_, PyAny>>,
+    ) -> Result {
+        self.update(py, resource, &TileUpdate::unmap(self::regions(regions, resource)?.as_deref()))
+    }
+
+    #[pyo3(signature = (resource, tiles, heap, heap_tiles, *, subresource=U32(0), mip=None, layer=None))]
+    fn map_tiles(
+        &self,
+        resource: &Resource,
+        tiles: &Bound<'_, PyAny>,
+        heap: &Heap,
+        heap_tiles: &Bound<'_, PyAny>,
+        subresource: U32,
+        mip: Option<U32>,
+        layer: Option<U32>,
+    ) -> Result {
+        let (py, layout) = (tiles.py(), resource.resource.layout());
+        let subresource = SubresourceArguments(subresource, [mip, layer, None]).index(layout)?;
+        let tiles = Integers::extract(tiles)?;
+        if tiles.columns.is_none() && subresource != 0 {
+            return Err(Error::invalid(
+                "tile numbers count through the whole resource; give coordinates to use a subresource",
+            ));
+        }
+        let (tiles, heap_tiles) =
+            (tile_numbers(tiles, layout, subresource)?, Integers::extract(heap_tiles)?.values);
+        let work = tiles.len() as u64 * BYTES_PER_MAPPING;
+        self.context.call(py, work, || {
+            self.queue.map_tiles(&resource.resource, &tiles, &heap.heap, &heap_tiles)
+        })
+    }
+
+    #[pyo3(signature = (dst, dst_region, src, src_region, *, flags=Enum::default()))]
+    fn copy_tile_mappings(
+        &self,
+        py: Python<'_>,
+        dst: &Resource,
+        dst_region: &TileRegion,
+        src: &Resource,
+        src_region: &TileRegion,
+        flags: Enum<TileMappingFlags>,
+    ) -> Result {
+        let (dst, src) = (&dst.resource, &src.resource);
+        let (to, from) = (dst_region.resolve(dst.layout())?, src_region.resolve(src.layout())?);
+        if to.size != from.size {
+            return Err(Error::invalid(format!(
+                "the regions differ in size: {:?} and {:?}",
+                to.size, from.size
+            )));
+        }
+        let work = to.tile_count().saturating_mul(BYTES_PER_MAPPING);
+        self.context.call(py, work, || {
+            self.queue.copy_tile_mappings(dst, to.start, src, from.start, to.size, flags.0)
+        })
+    }
+
+    fn signal(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
+        self.context.call(py, UNBOUNDED, || self.queue.signal(&fence.fence, value.0))
+    }
+
+    fn wait(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
+        self.context.call(py, BRIEF, || self.queue.wait(&fence.fence, value.0))
+    }
+
+    fn poll(&self, py: Python<'_>) -> Result<bool> {
+        self.context.call(py, BRIEF, || self.queue.poll())
+    }
+
+    #[pyo3(signature = (timeout=None))]
+    fn wait_idle(&self, py: Python<'_>, timeout: Option<f64>) -> Result {
+        self.context.wait(py, timeout, || "the queue to finish".into(), || self.poll(py))
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<{:?}{}>", self.queue, if self.queue.is_held() { ", held by a wait" } else { "" })
+    }
+}

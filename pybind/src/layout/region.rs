@@ -1,0 +1,263 @@
+//! `TileRegion`, `TileRange` and `Box`.
+
+use pyo3::prelude::*;
+use pyo3::types::{IntoPyDict, PyDict};
+use tilemem::{ResourceLayout, TileCoordinate, TileRangeKind, TileRegionSize};
+
+use super::SubresourceArguments;
+use crate::convert::U32;
+use crate::error::{Error, Result};
+
+/// What `pickle` takes to call a function with keywords.
+type Reduced<'py> = PyResult<(Bound<'py, PyAny>, ())>;
+
+/// The call of a class, or of one of its static methods, that makes a value again.
+struct Recipe {
+    method: Option<&'static str>,
+    keywords: Vec<(&'static str, Option<u32>)>,
+}
+
+impl Recipe {
+    fn reduce<'py>(self, this: &Bound<'py, PyAny>) -> Reduced<'py> {
+        let (py, class) = (this.py(), this.get_type().into_any());
+        let keywords: Bound<PyDict> = self.keywords.into_py_dict(py)?;
+        let make = py.import("tilemem._describe")?.getattr("rebuild")?;
+        let call = py.import("functools")?.call_method(
+            "partial",
+            (make, class, self.method),
+            Some(&keywords),
+        )?;
+        Ok((call, ()))
+    }
+
+    fn repr(self, class: &str) -> String {
+        let word = |(name, value): (_, Option<u32>)| {
+            format!("{name}={}", value.map_or("None".into(), |n| n.to_string()))
+        };
+        let keywords: Vec<_> = self.keywords.into_iter().map(word).collect();
+        format!(
+            "{class}{}({})",
+            self.method.map_or(String::new(), |name| format!(".{name}")),
+            keywords.join(", ")
+        )
+    }
+}
+
+/// Some tiles of a resource, in order.
+#[pyclass(module = "tilemem", frozen, eq, hash)]
+#[derive(PartialEq, Hash)]
+pub struct TileRegion {
+    region: tilemem::TileRegion,
+    /// These become a subresource index once the resource is known.
+    mip_and_layer: [Option<u32>; 2],
+}
+
+impl TileRegion {
+    fn new(
+        size: TileRegionSize,
+        [x, y, z, subresource]: [U32; 4],
+        mip_and_layer: [Option<U32>; 2],
+    ) -> Self {
+        let start = TileCoordinate { x: x.0, y: y.0, z: z.0, subresource: subresource.0 };
+        Self {
+            region: tilemem::TileRegion { start, size },
+            mip_and_layer: mip_and_layer.map(|part| part.map(|part| part.0)),
+        }
+    }
+
+    #[inline]
+    pub fn resolve(&self, layout: &ResourceLayout) -> Result<tilemem::TileRegion> {
+        let ([mip, layer], start) =
+            (self.mip_and_layer.map(|part| part.map(U32)), self.region.start);
+        let subresource =
+            SubresourceArguments(U32(start.subresource), [mip, layer, None]).index(layout)?;
+        Ok(tilemem::TileRegion { start: start.in_subresource(subresource), ..self.region })
+    }
+
+    fn recipe(&self) -> Recipe {
+        let TileCoordinate { x, y, z, subresource } = self.region.start;
+        let (method, size) = match self.region.size {
+            TileRegionSize::Run(count) => ("run", vec![("count", count)]),
+            TileRegionSize::Box([width, height, depth]) => {
+                ("box", vec![("width", width), ("height", height), ("depth", depth)])
+            }
+        };
+        let start = [("x", x), ("y", y), ("z", z), ("subresource", subresource)]
+            .into_iter()
+            .filter(|part| part.1 != 0);
+        let named =
+            ["mip", "layer"].into_iter().zip(self.mip_and_layer).filter(|part| part.1.is_some());
+        let keywords = size
+            .into_iter()
+            .chain(start)
+            .map(|(name, value)| (name, Some(value)))
+            .chain(named)
+            .collect();
+        Recipe { method: Some(method), keywords }
+    }
+}
+
+#[pymethods]
+#[allow(clippy::too_many_arguments)]
+impl TileRegion {
+    #[staticmethod]
+    #[pyo3(name = "box", signature = (*, x=U32(0), y=U32(0), z=U32(0), width=U32(1), height=U32(1), depth=U32(1), subresource=U32(0), mip=None, layer=None))]
+    fn boxed(
+        x: U32,
+        y: U32,
+        z: U32,
+        width: U32,
+        height: U32,
+        depth: U32,
+        subresource: U32,
+        mip: Option<U32>,
+        layer: Option<U32>,
+    ) -> Self {
+        Self::new(
+            TileRegionSize::Box([width.0, height.0, depth.0]),
+            [x, y, z, subresource],
+            [mip, layer],
+        )
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (count, *, x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), mip=None, layer=None))]
+    fn run(
+        count: U32,
+        x: U32,
+        y: U32,
+        z: U32,
+        subresource: U32,
+        mip: Option<U32>,
+        layer: Option<U32>,
+    ) -> Self {
+        Self::new(TileRegionSize::Run(count.0), [x, y, z, subresource], [mip, layer])
+    }
+
+    #[getter]
+    fn tile_count(&self) -> u64 {
+        self.region.tile_count()
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Reduced<'py> {
+        this.get().recipe().reduce(this)
+    }
+
+    fn __repr__(&self) -> String {
+        self.recipe().repr("TileRegion")
+    }
+}
+
+/// What the next tiles of an update are mapped to.
+#[pyclass(module = "tilemem", frozen, eq, hash)]
+#[derive(PartialEq, Hash)]
+pub struct TileRange(pub tilemem::TileRange);
+
+impl TileRange {
+    fn of(kind: TileRangeKind, count: Option<U32>) -> Self {
+        Self(tilemem::TileRange { kind, count: count.map(|count| count.0) })
+    }
+
+    fn recipe(&self) -> Recipe {
+        let (method, offset) = match self.0.kind {
+            TileRangeKind::From(offset) => (None, Some(offset)),
+            TileRangeKind::Reuse(offset) => (Some("reuse"), Some(offset)),
+            TileRangeKind::Null => (Some("null"), None),
+            TileRangeKind::Skip => (Some("skip"), None),
+        };
+        let offset = offset.map(|_| ("offset", offset));
+        Recipe { method, keywords: offset.into_iter().chain([("count", self.0.count)]).collect() }
+    }
+}
+
+#[pymethods]
+impl TileRange {
+    #[new]
+    #[pyo3(signature = (offset=U32(0), count=None))]
+    fn new(offset: U32, count: Option<U32>) -> Self {
+        Self::of(TileRangeKind::From(offset.0), count)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (offset, count=None))]
+    fn reuse(offset: U32, count: Option<U32>) -> Self {
+        Self::of(TileRangeKind::Reuse(offset.0), count)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (count=None))]
+    fn null(count: Option<U32>) -> Self {
+        Self::of(TileRangeKind::Null, count)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (count=None))]
+    fn skip(count: Option<U32>) -> Self {
+        Self::of(TileRangeKind::Skip, count)
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Reduced<'py> {
+        this.get().recipe().reduce(this)
+    }
+
+    fn __repr__(&self) -> String {
+        self.recipe().repr("TileRange")
+    }
+}
+
+/// A box of texels, by its corner and size or by Direct3D's six edges.
+#[pyclass(name = "Box", module = "tilemem", frozen, eq, hash)]
+#[derive(PartialEq, Hash)]
+pub struct TexelBox(pub tilemem::TexelBox);
+
+impl TexelBox {
+    fn recipe(&self) -> Recipe {
+        let names = ["left", "top", "front", "right", "bottom", "back"];
+        let edges = self.0.start.into_iter().chain(self.0.end).map(Some);
+        Recipe { method: None, keywords: names.into_iter().zip(edges).collect() }
+    }
+}
+
+#[pymethods]
+impl TexelBox {
+    #[new]
+    #[pyo3(signature = (*, x=None, y=None, z=None, width=None, height=None, depth=None, left=None, top=None, front=None, right=None, bottom=None, back=None))]
+    #[allow(clippy::too_many_arguments)]
+    #[rustfmt::skip]
+    fn new(
+        x: Option<U32>, y: Option<U32>, z: Option<U32>,
+        width: Option<U32>, height: Option<U32>, depth: Option<U32>,
+        left: Option<U32>, top: Option<U32>, front: Option<U32>,
+        right: Option<U32>, bottom: Option<U32>, back: Option<U32>,
+    ) -> Result<Self> {
+        let axes = [[x, width, left, right], [y, height, top, bottom], [z, depth, front, back]];
+        let (mut start, mut end) = ([0; 3], [0; 3]);
+        for (axis, [corner, size, near, far]) in axes.into_iter().enumerate() {
+            if corner.and(near).or(size.and(far)).is_some() {
+                return Err(Error::invalid("a Box takes x or left, width or right, and so on, not both"));
+            }
+            start[axis] = corner.or(near).map_or(0, |edge| edge.0);
+            let sized = start[axis].saturating_add(size.map_or(1, |size| size.0));
+            end[axis] = far.map_or(sized, |edge| edge.0);
+        }
+        Ok(Self(tilemem::TexelBox { start, end }))
+    }
+
+    #[getter]
+    fn start(&self) -> (u32, u32, u32) {
+        self.0.start.into()
+    }
+
+    #[getter]
+    fn end(&self) -> (u32, u32, u32) {
+        self.0.end.into()
+    }
+
+    fn __reduce__<'py>(this: &Bound<'py, Self>) -> Reduced<'py> {
+        this.get().recipe().reduce(this)
+    }
+
+    fn __repr__(&self) -> String {
+        self.recipe().repr("Box")
+    }
+}

@@ -1,0 +1,28 @@
+//! `tilemem._native`: converts arguments and owns Python's side of memory and threads.
+//! No rule of the model lives here. The stubs in `_native.pyi` document every name.
+
+mod context;
+mod convert;
+mod device;
+mod error;
+mod layout;
+mod swizzle;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::device::{
+        CommandList, Device, Fence, Heap, Mapping, Queue, Resource, SimulatedCache,
+    };
+    #[pymodule_export]
+    use crate::layout::{
+        ResourceDesc, TexelBox, TileRange, TileRegion, allocation_info, format_info, tile_shape,
+    };
+    #[pymodule_export]
+    use crate::swizzle::{Pattern, kernels, swizzle, unswizzle};
+
+    #[pymodule_export]
+    const TILE_SIZE: u64 = tilemem::TILE_SIZE;
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,250 @@
+//! `Pattern`, `swizzle` and `unswizzle`.
+
+use pyo3::prelude::*;
+use tilemem::Pitch;
+use tilemem::swizzle::{Engine, Kernel, Surface};
+
+use crate::context::{self, copying};
+use crate::convert::{Output, U32, U64, triple, with_input};
+use crate::error::{Error, Result};
+use crate::layout::TexelBox;
+
+/// How the bytes of a tile are arranged.
+#[pyclass(module = "tilemem", frozen, eq, hash)]
+#[derive(PartialEq, Hash)]
+pub struct Pattern(pub tilemem::Pattern);
+
+/// Two or three numbers, of which the third is `DEPTH` if it is left out.
+pub struct Axes<const DEPTH: u32>([u32; 3]);
+
+impl<const DEPTH: u32> FromPyObject<'_, '_> for Axes<DEPTH> {
+    type Error = PyErr;
+
+    fn extract(axes: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        match axes.len()? {
+            2 => axes.extract().map(|[U32(x), U32(y)]: [U32; 2]| Self([x, y, DEPTH])),
+            3 => axes.extract().map(|axes: [U32; 3]| Self(axes.map(|axis| axis.0))),
+            count => {
+                Err(Error::invalid(format!("a size or position has 2 or 3 numbers, not {count}"))
+                    .into())
+            }
+        }
+    }
+}
+
+pub type Size = Axes<1>;
+pub type Position = Axes<0>;
+
+impl<const DEPTH: u32> Axes<DEPTH> {
+    pub const ORIGIN: Self = Self([0; 3]);
+
+    pub fn get(&self) -> [u32; 3] {
+        self.0
+    }
+}
+
+#[pymethods]
+impl Pattern {
+    #[new]
+    #[pyo3(signature = (bits, element_bytes, *, tile=None))]
+    fn new(bits: &Bound<'_, PyAny>, element_bytes: U32, tile: Option<Size>) -> Result<Self> {
+        let bits =
+            bits.extract().or_else(|_| bits.extract().map(|words: Vec<String>| words.join(" ")))?;
+        Ok(Self(tilemem::Pattern::parse(&bits, element_bytes.0, tile.map(|tile| tile.0))?))
+    }
+
+    #[staticmethod]
+    fn standard_2d(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::standard_2d(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    fn standard_3d(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::standard_3d(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    fn standard_msaa(element_bytes: U32, samples: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::standard_msaa(element_bytes.0, samples.0)?))
+    }
+
+    #[staticmethod]
+    fn intel_tile_x(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::intel_tile_x(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    fn intel_tile_y(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::intel_tile_y(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    fn intel_tile_4(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::intel_tile_4(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    fn intel_tile_64(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::intel_tile_64(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    fn intel_tile_64_3d(element_bytes: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::intel_tile_64_3d(element_bytes.0)?))
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (element_bytes, block_height, block_depth=U32(1)))]
+    fn nvidia_block_linear(
+        element_bytes: U32,
+        block_height: U32,
+        block_depth: U32,
+    ) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::nvidia_block_linear(
+            element_bytes.0,
+            block_height.0,
+            block_depth.0,
+        )?))
+    }
+
+    #[staticmethod]
+    fn morton_2d(element_bytes: U32, side: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::morton_2d(element_bytes.0, side.0)?))
+    }
+
+    #[staticmethod]
+    fn morton_3d(element_bytes: U32, side: U32) -> Result<Self> {
+        Ok(Self(tilemem::Pattern::morton_3d(element_bytes.0, side.0)?))
+    }
+
+    #[getter]
+    fn bits(&self) -> String {
+        self.0.to_string()
+    }
+
+    #[getter]
+    fn element_bytes(&self) -> u32 {
+        self.0.element_bytes()
+    }
+
+    #[getter]
+    fn samples(&self) -> u32 {
+        self.0.samples()
+    }
+
+    #[getter]
+    fn tile(&self) -> (u32, u32, u32) {
+        triple(self.0.tile())
+    }
+
+    #[getter]
+    fn tile_bytes(&self) -> u32 {
+        self.0.tile_bytes()
+    }
+
+    fn swizzled_size(&self, size: Size) -> Result<u64> {
+        Ok(Surface::new(&self.0, size.0)?.swizzled_bytes())
+    }
+
+    #[pyo3(signature = (position, size=None, *, sample=U32(0)))]
+    fn address(&self, position: Position, size: Option<Size>, sample: U32) -> Result<u64> {
+        Ok(Surface::new(&self.0, size.map_or(self.0.tile(), |size| size.0))?
+            .address(position.0, sample.0)?)
+    }
+
+    fn __getnewargs_ex__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<((String, u32), Bound<'py, pyo3::types::PyDict>)> {
+        use pyo3::types::IntoPyDict;
+        Ok(((self.bits(), self.element_bytes()), [("tile", self.tile())].into_py_dict(py)?))
+    }
+
+    fn __repr__(&self) -> String {
+        format!("Pattern('{}', {}, tile={:?})", self.0, self.element_bytes(), self.tile())
+    }
+}
+
+/// The kernels that this CPU can run, from slowest to fastest.
+#[pyfunction]
+pub fn kernels() -> Vec<&'static str> {
+    Kernel::available().map(Kernel::name).collect()
+}
+
+/// The `kernel=` argument.
+pub fn engine(kernel: Option<&str>) -> Result<Engine<'static>> {
+    let find = |name| {
+        let unknown =
+            || Error::invalid(format!("kernel is {name:?}, but this CPU has {:?}", kernels()));
+        Kernel::available().find(|kernel| kernel.name() == name).ok_or_else(unknown)
+    };
+    Ok(Engine { kernel: kernel.map(find).transpose()?, ..Engine::DEFAULT })
+}
+
+pub fn pitch(row: Option<U64>, slice: Option<U64>) -> Pitch {
+    Pitch { row: row.map(|row| row.0), slice: slice.map(|slice| slice.0) }
+}
+
+/// Declares one of the two functions, which take the same arguments.
+macro_rules! converter {
+    ($(#[$doc:meta])* $name:ident, to_tiles: $to_tiles:literal) => {
+        $(#[$doc])*
+        #[pyfunction]
+        #[pyo3(signature = (data, pattern, size, out=None, *, r#box=None, row_pitch=None, depth_pitch=None, threads=None, kernel=None))]
+        #[allow(clippy::too_many_arguments)]
+        pub fn $name<'py>(
+            data: &Bound<'py, PyAny>,
+            pattern: &Pattern,
+            size: Size,
+            out: Option<&Bound<'py, PyAny>>,
+            r#box: Option<&TexelBox>,
+            row_pitch: Option<U64>,
+            depth_pitch: Option<U64>,
+            threads: Option<U32>,
+            kernel: Option<&str>,
+        ) -> Result<Bound<'py, PyAny>> {
+            let threads = context::threads(threads.map(|threads| threads.0))?;
+            let engine = Engine { workers: Some(&threads), ..engine(kernel)? };
+            let (area, pitch) = (r#box.map(|area| area.0), pitch(row_pitch, depth_pitch));
+            convert(data, out, engine, &Surface::new(&pattern.0, size.0)?, area, pitch, $to_tiles)
+        }
+    };
+}
+
+converter! {
+    /// Rearranges a linear image into tiles.
+    swizzle, to_tiles: true
+}
+converter! {
+    /// Rearranges tiles into a linear image.
+    unswizzle, to_tiles: false
+}
+
+fn convert<'py>(
+    data: &Bound<'py, PyAny>,
+    out: Option<&Bound<'py, PyAny>>,
+    engine: Engine,
+    surface: &Surface,
+    area: Option<tilemem::TexelBox>,
+    pitch: Pitch,
+    to_tiles: bool,
+) -> Result<Bound<'py, PyAny>> {
+    let (py, size) = (data.py(), surface.measure(area)?);
+    let moved = size.map(u64::from).iter().product();
+    let (linear, tiled) = (pitch.measure(size)?.1, surface.swizzled_bytes());
+    let (needed, len) = if to_tiles { (linear, tiled) } else { (tiled, linear) };
+    with_input(data, |input| {
+        // Refused before a result of that size is made.
+        if input.len() < needed {
+            let (what, value) = (tilemem::Quantity::DataSize, input.len());
+            return Err(tilemem::Error::TooSmall { what, value, limit: needed }.into());
+        }
+        Output { out, len, has_gaps: len != moved }.fill(py, |target| {
+            input.check_apart_from(target)?;
+            Ok(copying(py, moved, || match to_tiles {
+                true => engine.swizzle(input, pitch, target, surface, area),
+                false => engine.unswizzle(input, target, pitch, surface, area),
+            })?)
+        })
+    })
+}
