@@ -47,6 +47,7 @@
 //! | [`memory`] | regions, heaps and tables, and the argument for why safe code is safe |
 //! | `page_table` | from a resource's tiles to a heap's |
 //! | [`device`] | resources, mappings, command lists, queues and fences |
+//! | [`streaming`] | keeps the tiles that are asked for resident, out of a fixed pool |
 //!
 //! A call that fails changes nothing, and its [`Error`] names the cause.
 #![no_std]
@@ -60,6 +61,7 @@ pub mod layout;
 pub mod memory;
 mod page_table;
 pub mod platform;
+pub mod streaming;
 pub mod swizzle;
 mod sync;
 

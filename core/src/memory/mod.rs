@@ -10,7 +10,8 @@
 //!
 //! **Bytes.** Resources alias and mappings nest, so heap memory is never a Rust reference. It is
 //! only copied to and from, through a [`Span`](crate::Span) that is cut with bounds checks from
-//! the heap's own.
+//! the heap's own. The one exception is a streamer's private upload buffer, which its source fills
+//! as a slice, under a lease.
 //!
 //! **Races.** Every copy, every safe access through a mapping, and every use of a page table first
 //! takes a *lease* on what it will read and write. Leases that conflict are never held together:

@@ -1,0 +1,98 @@
+//! The device's side of streaming: the upload buffer, and batches of mapping updates.
+
+use core::slice;
+
+use super::residency::{Key, Residency};
+use super::texture::Texture;
+use crate::error::{Error, Quantity, Result};
+use crate::memory::Access;
+use crate::{Device, Heap, HeapType, Queue, Resource, ResourceDesc, TILE_SIZE};
+
+/// The most tiles in an upload buffer. A batch is kept on the stack, in 64 bytes for each of these.
+pub const MAX_UPLOAD_TILES: u32 = 32;
+
+/// Each load may evict one tile.
+const MAX_REMAPS: usize = 2 * MAX_UPLOAD_TILES as usize;
+
+/// Tiles, each with the heap tile that it is to have.
+pub(super) type Remaps = heapless::Vec<(Key, u32), MAX_REMAPS, u8>;
+
+pub(super) struct Uploader<'d> {
+    pub device: &'d Device<'d>,
+    pub queue: Queue<'d>,
+    pub buffer: Resource<'d>,
+    pool: Heap<'d>,
+}
+
+impl<'d> Uploader<'d> {
+    pub fn new(
+        device: &'d Device<'d>,
+        queue: &Queue<'d>,
+        pool: &Heap<'d>,
+        tiles: u32,
+    ) -> Result<Self> {
+        Quantity::UploadTiles.within(tiles, 1, MAX_UPLOAD_TILES.into())?;
+        let desc = ResourceDesc::buffer(u64::from(tiles) * TILE_SIZE);
+        let buffer = device.create_committed_resource(&desc, HeapType::Upload)?;
+        Ok(Self { device, queue: queue.clone(), buffer, pool: pool.clone() })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.buffer.desc().width
+    }
+
+    /// The pool has to be able to back the texture, and the buffer to hold a row of its tail.
+    pub fn check_suits(&self, texture: &Texture<'_, 'd>) -> Result {
+        if texture.tiling.packed_mips > 0 {
+            let widest = texture.resource.layout().subresource(texture.tiling.standard_mips)?;
+            let row_tiles = u64::from(widest.row_bytes()).div_ceil(TILE_SIZE);
+            Quantity::UploadTiles.at_least(self.size() / TILE_SIZE, row_tiles)?;
+        }
+        self.queue.map_tiles(&texture.resource, &[], &self.pool, &[])
+    }
+
+    /// Maps the buffer, has `fill` write `len` bytes at `offset`, and unmaps it.
+    pub fn fill<T>(&self, offset: u64, len: u64, fill: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
+        let mapping = self.buffer.map(0)?;
+        let Some(range) = self.buffer.heap_range() else { unreachable!() };
+        let reach = range.reach(range.memory.part(offset, len));
+        let mut filled = Err(Error::Busy);
+        self.device.on_cpu(|lease| {
+            lease.claim(|claims| claims.memory(reach, Access::Write))?;
+            // SAFETY: `part` has checked the range, and heaps are initialised. The lease keeps safe
+            // code out, and no pointer to this buffer is ever exported.
+            #[allow(unsafe_code)]
+            let bytes = unsafe {
+                slice::from_raw_parts_mut(
+                    mapping.as_ptr().add(offset as usize).as_ptr(),
+                    len as usize,
+                )
+            };
+            filled = Ok(fill(bytes));
+            Ok(())
+        })?;
+        mapping.unmap(offset..offset + len).and(filled)
+    }
+
+    /// Makes one mapping update for each texture.
+    pub fn remap(&self, books: &Residency<'_, 'd>, remaps: &[(Key, u32)]) -> Result {
+        let textures = remaps.iter().map(|(key, _)| key.texture);
+        let mut next = textures.clone().min();
+        while let Some(index) = next {
+            let texture = books.texture(index);
+            let (mut tiles, mut heap_tiles, mut len) = ([0; MAX_REMAPS], [0; MAX_REMAPS], 0);
+            for &(key, heap_tile) in remaps.iter().filter(|(key, _)| key.texture == index) {
+                (tiles[len], heap_tiles[len]) = (texture.tile_number(key.tile), heap_tile);
+                len += 1;
+            }
+            self.queue.map_tiles(
+                &texture.resource,
+                &tiles[..len],
+                &self.pool,
+                &heap_tiles[..len],
+            )?;
+            next = textures.clone().filter(|&other| other > index).min();
+        }
+        Ok(())
+    }
+}
