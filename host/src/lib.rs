@@ -10,6 +10,7 @@
 //! # Ok::<(), tilemem::Error>(())
 //! ```
 
+pub mod files;
 mod memory;
 mod pages;
 mod tables;

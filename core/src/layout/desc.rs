@@ -199,7 +199,7 @@ impl TexelBox {
     /// Checks a box against an image of `elements` blocks, and returns its corner and size in
     /// blocks. `None` is the whole image. Even an empty box must lie within it.
     #[inline]
-    pub(crate) fn locate(
+    pub fn locate(
         area: Option<Self>,
         elements: [u32; 3],
         block: [u32; 2],

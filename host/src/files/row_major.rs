@@ -1,0 +1,99 @@
+//! Subresources that are stored row after row, as in DDS and KTX2.
+
+use tilemem::TILE_SIZE;
+
+use super::area::{Area, pitches};
+use super::bytes::Bytes;
+use super::{Result, Shape};
+
+/// Rows are read this much at a time on their way into tiles, so that they stay in the cache.
+const SCRATCH_BYTES: usize = 128 << 10;
+
+/// Where a subresource starts, and how its rows and slices are spaced.
+#[derive(Clone, Copy)]
+pub(super) struct Placement {
+    pub offset: u64,
+    pub pitch: [usize; 2],
+}
+
+impl Placement {
+    /// The placements, by subresource index, of data in the order of a DDS file: layer by layer,
+    /// each with all its mips or planes. Also returns where they end.
+    pub fn by_layer(shape: &Shape, spacing: Spacing) -> (Vec<Self>, u64) {
+        let mut order: Vec<_> = shape.layout().subresources().enumerate().collect();
+        order.sort_by_key(|(_, subresource)| subresource.layer);
+        let mut placements = vec![Self { offset: 0, pitch: [0; 2] }; order.len()];
+        let mut offset = spacing.start;
+        for (index, subresource) in order {
+            let [_, rows, slices] = subresource.elements;
+            let row_pitch = subresource.row_bytes().next_multiple_of(spacing.row_alignment);
+            let pitch = pitches([row_pitch, rows, slices]);
+            placements[index] = Self { offset, pitch };
+            let is_last = subresource.mip + 1 == shape.desc().mip_levels;
+            let copies = 1 + if is_last { spacing.surplus_mips } else { 0 };
+            offset += pitch[1] as u64 * u64::from(slices * copies);
+        }
+        (placements, offset)
+    }
+
+    pub fn offset_of(&self, area: &Area) -> u64 {
+        let ([x, y, z], [row, slice]) = (area.corner.map(u64::from), self.pitch);
+        self.offset + x + y * row as u64 + z * slice as u64
+    }
+
+    /// Reads a box to the start of an image with the pitches `to`.
+    pub fn read(&self, bytes: &Bytes, area: &Area, out: &mut [u8], to: [usize; 2]) -> Result {
+        let ([len, rows, slices], from) = (area.size.map(|side| side as usize), self.pitch);
+        // Rows that follow each other on both sides are one read.
+        let (len, rows) = if [from[0], to[0]] == [len; 2] { (len * rows, 1) } else { (len, rows) };
+        let start = self.offset_of(area);
+        for z in 0..slices {
+            for y in 0..rows {
+                let at = |[row, slice]: [usize; 2]| y * row + z * slice;
+                bytes.read_at(start + at(from) as u64, &mut out[at(to)..][..len])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a box that starts at the corner of a tile and stays in its row of tiles, into tiles of
+    /// `[bytes, rows, slices]`.
+    pub fn read_tiles(&self, bytes: &Bytes, area: &Area, tile: [u32; 3], out: &mut [u8]) -> Result {
+        let ([tile_row, tile_slice], row_bytes) = (pitches(tile), area.size[0] as usize);
+        let band_rows = (SCRATCH_BYTES / row_bytes).clamp(1, area.size[1] as usize);
+        let mut scratch = Vec::new();
+        for (_, band) in area.cells([1 << 30, band_rows as u32, 1]) {
+            let (rows, pitch) = match bytes {
+                Bytes::Memory(memory) => (&memory[self.offset_of(&band) as usize..], self.pitch[0]),
+                Bytes::File(_) => {
+                    scratch.resize(band.bytes(), 0);
+                    self.read(bytes, &band, &mut scratch, band.tight())?;
+                    (&scratch[..], row_bytes)
+                }
+            };
+            let start = band.offset_from(area.corner, [tile_row, tile_slice]);
+            for y in 0..band.size[1] as usize {
+                let pieces = rows[y * pitch..][..row_bytes].chunks(tile_row);
+                for (piece, tile) in pieces.zip(out.chunks_mut(TILE_SIZE as usize)) {
+                    tile[start + y * tile_row..][..piece.len()].copy_from_slice(piece);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// What lies between the texels of a DDS file.
+#[derive(Clone, Copy)]
+pub(super) struct Spacing {
+    pub start: u64,
+    pub row_alignment: u32,
+    /// Further copies of each layer's last mip.
+    pub surplus_mips: u32,
+}
+
+impl Spacing {
+    pub const fn tight(start: u64) -> Self {
+        Self { start, row_alignment: 1, surplus_mips: 0 }
+    }
+}
