@@ -1,0 +1,13 @@
+//! The device under random calls, full tables and many threads.
+
+#[path = "../common/mod.rs"]
+mod common;
+#[path = "../model/mod.rs"]
+mod model;
+#[path = "../common/rig.rs"]
+mod rig;
+
+mod churn;
+mod exhaustion;
+mod random_calls;
+mod threads;
