@@ -3,13 +3,23 @@
 //! | Platform | For |
 //! |---|---|
 //! | [`Coherent`] | no MMU, and either no data cache or one that every bus master sees |
+//! | `CortexM7` | the data cache of a Cortex-M7, with the feature `cortex-m7` |
+//! | `Aarch64` | an AArch64 system whose other bus masters do not snoop the caches |
 //! | [`SimulatedCache`] | testing a driver on a host, against a cache that is not coherent |
 #![allow(unsafe_code)]
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
+#[cfg(all(feature = "cortex-m7", target_arch = "arm", target_has_atomic = "32"))]
+mod cortex_m7;
 mod simulated;
 
 use core::ptr::NonNull;
 
+#[cfg(target_arch = "aarch64")]
+pub use aarch64::Aarch64;
+#[cfg(all(feature = "cortex-m7", target_arch = "arm", target_has_atomic = "32"))]
+pub use cortex_m7::CortexM7;
 pub use simulated::{CacheCounts, SimulatedCache};
 
 use crate::bytes::Span;
@@ -44,6 +54,7 @@ pub unsafe trait Platform: Sync {
     fn clean(&self, _memory: Span) {}
 
     /// Writes the dirty lines that touch `memory` back, and then forgets all that touch it.
+    /// Loads that follow see what other bus masters have written.
     fn clean_and_invalidate(&self, _memory: Span) {}
 
     /// Waits until this thread's stores and cache operations are visible to other bus masters.
@@ -97,4 +108,11 @@ unsafe impl Platform for Coherent {
     fn cache_line(&self) -> usize {
         16
     }
+}
+
+/// The address of each cache line that touches `memory`, for a platform's cache operations.
+/// `line` is a power of two.
+pub fn lines(memory: Span, line: usize) -> impl Iterator<Item = usize> + use<> {
+    let core::ops::Range { start, end } = memory.addresses();
+    (if memory.is_empty() { end } else { start & !(line - 1) }..end).step_by(line)
 }

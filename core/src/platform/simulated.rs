@@ -3,7 +3,7 @@
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use super::{CpuPage, Platform};
+use super::{CpuPage, Platform, lines};
 use crate::bytes::Span;
 use crate::error::{Quantity, Result, Rule};
 use crate::sync::Lock;
@@ -125,16 +125,11 @@ impl<'a> SimulatedCache<'a> {
 
     /// Cleans the cached lines that touch `memory`, and returns how many there are.
     fn maintain(&self, memory: Span, invalidate: bool) -> u64 {
-        let base = self.cpu.addresses().start;
-        let offset = |address: usize| address.saturating_sub(base).min(self.write_back_len);
-        let (start, end) = (offset(memory.addresses().start), offset(memory.addresses().end));
-        if start == end {
-            return 0;
-        }
         self.disturb();
-        let lines = start / self.line..end.div_ceil(self.line);
-        lines.clone().for_each(|line| self.write_back(line, invalidate));
-        lines.len() as u64
+        let base = self.cpu.addresses().start;
+        let offsets = lines(memory, self.line).map(|address| address.wrapping_sub(base));
+        let cached = offsets.filter(|&offset| offset < self.write_back_len);
+        cached.inspect(|offset| self.write_back(offset / self.line, invalidate)).count() as u64
     }
 
     fn write_back(&self, line: usize, invalidate: bool) {
