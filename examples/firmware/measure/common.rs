@@ -1,0 +1,122 @@
+//! The calls whose flash and stack are measured.
+//!
+//! Every argument is hidden from the optimiser, so that it keeps the code for all of their values.
+//! Only the fact that a buffer is a buffer shows, as it would in firmware that has no textures.
+#![allow(dead_code, reason = "each program uses a part")]
+
+use core::hint::black_box as any;
+
+#[cfg(target_arch = "arm")]
+pub use cortex_m_rt::entry;
+#[cfg(target_arch = "riscv32")]
+pub use riscv_rt::entry;
+use static_cell::ConstStaticCell;
+use tilemem::platform::{Coherent, CpuPage};
+use tilemem::*;
+// Each has the critical section of its architecture.
+#[cfg(target_arch = "arm")]
+use cortex_m as _;
+#[cfg(target_arch = "riscv32")]
+use riscv as _;
+
+static TABLES: Tables<16, 16, 16, 16, 2> = Tables::new();
+pub static DEVICE: Device = Device::new(&Coherent, &TABLES, Options::DEFAULT);
+static RAM: ConstStaticCell<[u8; 321 << 10]> = ConstStaticCell::new([0; _]);
+
+/// Makes each call into the library, so that it can measure them.
+pub trait Probe {
+    fn call<T>(&mut self, name: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T>;
+}
+
+pub fn device() -> &'static Device<'static> {
+    any(&DEVICE)
+}
+
+pub fn add_memory(probe: &mut impl Probe) -> Result {
+    probe.call("add_region", || device().add_region(RAM.take(), any(CpuPage::WriteBack))).map(drop)
+}
+
+/// Heaps, buffers, Map and Unmap.
+pub fn use_buffers(probe: &mut impl Probe) -> Result {
+    let buffer = || ResourceDesc::buffer(any(256));
+    let upload = || any(HeapDesc::from(HeapType::Upload));
+    let heap = probe.call("create_heap", || device().create_heap(any(4096), upload()))?;
+    let placed = probe.call("create_placed_resource", || {
+        device().create_placed_resource(&heap, any(0), &buffer())
+    })?;
+    let committed = probe.call("create_committed_resource", || {
+        device().create_committed_resource(&buffer(), upload())
+    })?;
+    probe.call("map", || placed.map(any(0)).map(|mapping| any(mapping.as_ptr())))?;
+    probe.call("map_readable", || {
+        let mapping = committed.map_readable(any(0), any(0..16))?;
+        any(mapping.as_ptr());
+        mapping.unmap(any(0..16))
+    })?;
+    probe.call("drop", || {
+        drop((heap, placed, committed));
+        Ok(())
+    })
+}
+
+/// Textures, page tables, a queue, a fence and every kind of copy.
+pub fn use_tiles_and_copies(probe: &mut impl Probe) -> Result {
+    let format = Format::R8G8B8A8_UNORM;
+    let large = any(ResourceDesc::texture_2d(format, 16384, 16384).with_mip_levels(0));
+    let small = any(ResourceDesc::texture_2d(format, 128, 128));
+    let cached = any(HeapType::Custom(CpuPage::WriteBack, MemoryPool::L0));
+    let committed = |desc: ResourceDesc| device().create_committed_resource(&desc, cached);
+
+    let sparse =
+        probe.call("create_reserved_resource", || device().create_reserved_resource(&large))?;
+    let texture = probe.call("create_committed_resource", || committed(small))?;
+    let (twin, buffer) = (committed(small)?, committed(any(ResourceDesc::buffer(TILE_SIZE)))?);
+    let heap = device().create_heap(any(2 * TILE_SIZE), any(HeapType::Default))?;
+    let (queue, fence) = (device().create_queue()?, device().create_fence(any(0))?);
+
+    let tiles = any([TileRegion::run(TileCoordinate::new(0, 0), 2)]);
+    let update = any(TileUpdate::new(&tiles, &heap));
+    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update))?;
+    probe.call("copy_tile_mappings", || {
+        let (to, TileRegion { start, size }) = (any(TileCoordinate::new(9, 9)), tiles[0]);
+        queue.copy_tile_mappings(&sparse, to, &sparse, start, size, any(TileMappingFlags::empty()))
+    })?;
+
+    // Boxes at odd places take the longest way through the copy engine.
+    let (area, pitch) = any((Some(TexelBox::rect(1, 1, 50, 10)), Pitch::TIGHT));
+    static TEXELS: ConstStaticCell<[u8; 2000]> = ConstStaticCell::new([0; _]);
+    let texels = any(&mut TEXELS.take()[..]);
+    probe.call("write_to_subresource", || {
+        texture.write_to_subresource(any(0), area, &*texels, pitch)
+    })?;
+    probe.call("read_from_subresource", || {
+        texture.read_from_subresource(any(0), area, texels, pitch)
+    })?;
+
+    let mut commands = device().create_command_list();
+    probe.call("copy_tiles", || {
+        let tile = any(TileRegion::run(TileCoordinate::new(1, 0), 1));
+        commands.copy_tiles(&sparse, &tile, &buffer, any(0), any(TileCopyFlags::empty()))
+    })?;
+    probe.call("copy_texture_region", || {
+        let [dst, src] = [&sparse, &texture].map(|end| any(CopyLocation::Subresource(end, 0)));
+        commands.copy_texture_region(dst, any([99, 3, 0]), src, area)
+    })?;
+    probe.call("copy_buffer_region", || {
+        commands.copy_buffer_region(&buffer, any(0), any(&buffer), any(512), any(512))
+    })?;
+    probe.call("copy_resource", || commands.copy_resource(&twin, &texture))?;
+    probe.call("execute", || queue.execute(&commands))?;
+
+    // The same work again, held back by a wait and run by the call that finds it released.
+    probe.call("wait", || queue.wait(&fence, any(1)))?;
+    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update))?;
+    queue.execute(&commands)?;
+    queue.signal(&fence, any(2))?;
+    fence.signal_from_interrupt(any(1));
+    probe.call("wait_idle", || queue.wait_idle())?;
+    probe.call("drop", || {
+        drop((commands, sparse, texture, twin, buffer));
+        Ok(())
+    })
+}
