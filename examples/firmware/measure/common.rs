@@ -25,98 +25,108 @@ static RAM: ConstStaticCell<[u8; 321 << 10]> = ConstStaticCell::new([0; _]);
 
 /// Makes each call into the library, so that it can measure them.
 pub trait Probe {
-    fn call<T>(&mut self, name: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T>;
+    fn measure<T>(&mut self, name: &'static str, call: impl FnOnce() -> T) -> T;
+
+    #[inline(always)]
+    fn call<T>(&mut self, name: &'static str, call: impl FnOnce() -> Result<T>) -> T {
+        ok(self.measure(name, call))
+    }
+}
+
+/// As `unwrap`, but it does not link the text of the error, only the code that works it out.
+#[inline(always)]
+fn ok<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(ref error) => {
+            any(error);
+            panic!("a call failed")
+        }
+    }
 }
 
 pub fn device() -> &'static Device<'static> {
     any(&DEVICE)
 }
 
-pub fn add_memory(probe: &mut impl Probe) -> Result {
-    probe.call("add_region", || device().add_region(RAM.take(), any(CpuPage::WriteBack))).map(drop)
+pub fn add_memory(probe: &mut impl Probe) {
+    probe.call("add_region", || device().add_region(RAM.take(), any(CpuPage::WriteBack)));
 }
 
 /// Heaps, buffers, Map and Unmap.
-pub fn use_buffers(probe: &mut impl Probe) -> Result {
-    let buffer = || ResourceDesc::buffer(any(256));
-    let upload = || any(HeapDesc::from(HeapType::Upload));
-    let heap = probe.call("create_heap", || device().create_heap(any(4096), upload()))?;
+pub fn use_buffers(probe: &mut impl Probe) {
+    let (size, upload) = any((256, HeapDesc::from(HeapType::Upload)));
+    let heap = probe.call("create_heap", || device().create_heap(size, upload));
     let placed = probe.call("create_placed_resource", || {
-        device().create_placed_resource(&heap, any(0), &buffer())
-    })?;
+        device().create_placed_resource(&heap, any(0), &ResourceDesc::buffer(size))
+    });
     let committed = probe.call("create_committed_resource", || {
-        device().create_committed_resource(&buffer(), upload())
-    })?;
-    probe.call("map", || placed.map(any(0)).map(|mapping| any(mapping.as_ptr())))?;
-    probe.call("map_readable", || {
-        let mapping = committed.map_readable(any(0), any(0..16))?;
-        any(mapping.as_ptr());
-        mapping.unmap(any(0..16))
-    })?;
-    probe.call("drop", || {
-        drop((heap, placed, committed));
-        Ok(())
-    })
+        device().create_committed_resource(&ResourceDesc::buffer(size), upload)
+    });
+    let writing = probe.call("map", || placed.map(any(0)));
+    let reading = probe.call("map_readable", || committed.map_readable(any(0), any(0..16)));
+    any([writing.as_ptr(), reading.as_ptr()]);
+    probe.call("unmap", || reading.unmap(any(0..16)));
+    probe.measure("drop", || drop((heap, placed, committed, writing)));
 }
 
 /// Textures, page tables, a queue, a fence and every kind of copy.
-pub fn use_tiles_and_copies(probe: &mut impl Probe) -> Result {
-    let format = Format::R8G8B8A8_UNORM;
-    let large = any(ResourceDesc::texture_2d(format, 16384, 16384).with_mip_levels(0));
-    let small = any(ResourceDesc::texture_2d(format, 128, 128));
-    let cached = any(HeapType::Custom(CpuPage::WriteBack, MemoryPool::L0));
-    let committed = |desc: ResourceDesc| device().create_committed_resource(&desc, cached);
+pub fn use_tiles_and_copies(probe: &mut impl Probe) {
+    const FORMAT: Format = Format::R8G8B8A8_UNORM;
+    let large = any(const { &ResourceDesc::texture_2d(FORMAT, 16384, 16384).with_mip_levels(0) });
+    let small = any(const { &ResourceDesc::texture_2d(FORMAT, 128, 128) });
+    let cached = any(HeapDesc::from(HeapType::Custom(CpuPage::WriteBack, MemoryPool::L0)));
 
     let sparse =
-        probe.call("create_reserved_resource", || device().create_reserved_resource(&large))?;
-    let texture = probe.call("create_committed_resource", || committed(small))?;
-    let (twin, buffer) = (committed(small)?, committed(any(ResourceDesc::buffer(TILE_SIZE)))?);
-    let heap = device().create_heap(any(2 * TILE_SIZE), any(HeapType::Default))?;
-    let (queue, fence) = (device().create_queue()?, device().create_fence(any(0))?);
+        probe.call("create_reserved_resource", || device().create_reserved_resource(large));
+    let mut committed = |desc| {
+        probe.call("create_committed_resource", || device().create_committed_resource(desc, cached))
+    };
+    let (texture, twin) = (committed(small), committed(small));
+    let buffer = committed(any(const { &ResourceDesc::buffer(TILE_SIZE) }));
+    let heap = ok(device().create_heap(any(2 * TILE_SIZE), cached));
+    let (queue, fence) = (ok(device().create_queue()), ok(device().create_fence(any(0))));
 
-    let tiles = any([TileRegion::run(TileCoordinate::new(0, 0), 2)]);
-    let update = any(TileUpdate::new(&tiles, &heap));
-    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update))?;
+    let tiles = any(const { &[TileRegion::run(TileCoordinate::new(0, 0), 2)] });
+    let update = any(TileUpdate::new(tiles, &heap));
+    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update));
     probe.call("copy_tile_mappings", || {
         let (to, TileRegion { start, size }) = (any(TileCoordinate::new(9, 9)), tiles[0]);
         queue.copy_tile_mappings(&sparse, to, &sparse, start, size, any(TileMappingFlags::empty()))
-    })?;
+    });
 
     // Boxes at odd places take the longest way through the copy engine.
-    let (area, pitch) = any((Some(TexelBox::rect(1, 1, 50, 10)), Pitch::TIGHT));
+    let &(area, pitch) = any(const { &(Some(TexelBox::rect(1, 1, 50, 10)), Pitch::TIGHT) });
     static TEXELS: ConstStaticCell<[u8; 2000]> = ConstStaticCell::new([0; _]);
     let texels = any(&mut TEXELS.take()[..]);
     probe.call("write_to_subresource", || {
         texture.write_to_subresource(any(0), area, &*texels, pitch)
-    })?;
+    });
     probe.call("read_from_subresource", || {
         texture.read_from_subresource(any(0), area, texels, pitch)
-    })?;
+    });
 
     let mut commands = device().create_command_list();
     probe.call("copy_tiles", || {
-        let tile = any(TileRegion::run(TileCoordinate::new(1, 0), 1));
-        commands.copy_tiles(&sparse, &tile, &buffer, any(0), any(TileCopyFlags::empty()))
-    })?;
+        let tile = any(const { &TileRegion::run(TileCoordinate::new(1, 0), 1) });
+        commands.copy_tiles(&sparse, tile, &buffer, any(0), any(TileCopyFlags::empty()))
+    });
     probe.call("copy_texture_region", || {
-        let [dst, src] = [&sparse, &texture].map(|end| any(CopyLocation::Subresource(end, 0)));
-        commands.copy_texture_region(dst, any([99, 3, 0]), src, area)
-    })?;
+        let location = |texture| any(CopyLocation::Subresource(texture, 0));
+        commands.copy_texture_region(location(&sparse), any([99, 3, 0]), location(&texture), area)
+    });
     probe.call("copy_buffer_region", || {
         commands.copy_buffer_region(&buffer, any(0), any(&buffer), any(512), any(512))
-    })?;
-    probe.call("copy_resource", || commands.copy_resource(&twin, &texture))?;
-    probe.call("execute", || queue.execute(&commands))?;
+    });
+    probe.call("copy_resource", || commands.copy_resource(&twin, &texture));
+    probe.call("execute", || queue.execute(&commands));
 
     // The same work again, held back by a wait and run by the call that finds it released.
-    probe.call("wait", || queue.wait(&fence, any(1)))?;
-    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update))?;
-    queue.execute(&commands)?;
-    queue.signal(&fence, any(2))?;
+    probe.call("wait", || queue.wait(&fence, any(1)));
+    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update));
+    ok(queue.execute(&commands));
+    ok(queue.signal(&fence, any(2)));
     fence.signal_from_interrupt(any(1));
-    probe.call("wait_idle", || queue.wait_idle())?;
-    probe.call("drop", || {
-        drop((commands, sparse, texture, twin, buffer));
-        Ok(())
-    })
+    probe.call("wait_idle", || queue.wait_idle());
+    probe.measure("drop", || drop((commands, sparse, texture, twin, buffer)));
 }

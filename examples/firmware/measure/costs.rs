@@ -27,10 +27,10 @@ fn panic(info: &core::panic::PanicInfo) -> ! {
 
 fn measure() -> Result {
     let mut stack = DeepestCall { name: "", bytes: 0 };
-    common::add_memory(&mut stack)?;
-    common::use_buffers(&mut stack)?;
+    common::add_memory(&mut stack);
+    common::use_buffers(&mut stack);
     println!("stack with buffers alone: {} bytes, in {}", stack.bytes, stack.name);
-    common::use_tiles_and_copies(&mut stack)?;
+    common::use_tiles_and_copies(&mut stack);
     println!("stack with everything: {} bytes, in {}", stack.bytes, stack.name);
     bookkeeping()?;
     nested_map()?;
@@ -134,7 +134,7 @@ struct DeepestCall {
 
 impl Probe for DeepestCall {
     #[inline(never)]
-    fn call<T>(&mut self, name: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn measure<T>(&mut self, name: &'static str, call: impl FnOnce() -> T) -> T {
         const PAINT: u32 = 0xC5C5_C5C5;
         const WORDS: usize = 4096;
         #[inline(never)]

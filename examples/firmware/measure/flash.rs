@@ -5,10 +5,6 @@
 
 mod common;
 
-use core::hint::black_box;
-
-use tilemem::Result;
-
 const USES: &[u8] = match option_env!("USES") {
     Some(uses) => uses.as_bytes(),
     None => b"everything",
@@ -20,25 +16,21 @@ struct Plain;
 
 impl common::Probe for Plain {
     #[inline(always)]
-    fn call<T>(&mut self, _: &'static str, call: impl FnOnce() -> Result<T>) -> Result<T> {
+    fn measure<T>(&mut self, _: &'static str, call: impl FnOnce() -> T) -> T {
         call()
     }
 }
 
-fn run() -> Result {
-    if USES_ANYTHING {
-        common::add_memory(&mut Plain)?;
-        common::use_buffers(&mut Plain)?;
-    }
-    if USES_EVERYTHING {
-        common::use_tiles_and_copies(&mut Plain)?;
-    }
-    Ok(())
-}
-
 #[common::entry]
 fn main() -> ! {
-    semihosting::process::exit(black_box(run()).is_err().into())
+    if USES_ANYTHING {
+        common::add_memory(&mut Plain);
+        common::use_buffers(&mut Plain);
+    }
+    if USES_EVERYTHING {
+        common::use_tiles_and_copies(&mut Plain);
+    }
+    semihosting::process::exit(0)
 }
 
 #[panic_handler]
