@@ -4,7 +4,7 @@ PYTHON ?= python3
 SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 	$(shell find core/src host/src pybind/src -name '*.rs')
 
-.PHONY: demo test lint
+.PHONY: demo test lint test-cpus firmware lint-firmware firmware-costs emulators
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
@@ -22,6 +22,21 @@ lint: $(VENV)/built
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest tilemem._native
+
+test-cpus: emulators
+	.ci/cpus
+
+firmware: emulators
+	.ci/firmware
+
+lint-firmware:
+	.ci/firmware lint
+
+firmware-costs: emulators
+	examples/firmware/measure/report
+
+emulators:
+	@.ci/install-emulators
 
 $(BIN)/maturin:
 	$(PYTHON) -m venv $(VENV)
