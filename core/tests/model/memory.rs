@@ -98,7 +98,16 @@ impl Copy {
         for Move { mut offsets, mut len } in whole {
             while len > 0 {
                 let step = offsets.iter().fold(len, |len, at| len.min(TILE - at % TILE));
-                moves.push(Move { offsets, len: step });
+                // Joining neighbours only saves time.
+                let joins = |last: &Move| {
+                    (0..2).all(|end| {
+                        last.offsets[end] + last.len == offsets[end] && offsets[end] % TILE != 0
+                    })
+                };
+                match moves.last_mut() {
+                    Some(last) if joins(last) => last.len += step,
+                    _ => moves.push(Move { offsets, len: step }),
+                }
                 (offsets, len) = (offsets.map(|at| at + step), len - step);
             }
         }
