@@ -45,6 +45,7 @@ pub struct SimulatedCache<'a> {
 struct State {
     seed: Option<u64>,
     counts: CacheCounts,
+    is_cleaning: bool,
 }
 
 impl<'a> SimulatedCache<'a> {
@@ -80,7 +81,7 @@ impl<'a> SimulatedCache<'a> {
             [0, 1, 2].map(|i| backing.part((skip + i * len) as u64, len as u64));
         clean.copy_from(cpu);
         ram.copy_from(cpu);
-        let state = Lock::new(State { seed, counts: CacheCounts::default() });
+        let state = Lock::new(State { seed, counts: CacheCounts::default(), is_cleaning: false });
         Ok(Self { cpu, clean, ram, write_back_len: write_back, line, state })
     }
 
@@ -114,6 +115,12 @@ impl<'a> SimulatedCache<'a> {
     /// The work asked for since the last call.
     pub fn take_counts(&self) -> CacheCounts {
         core::mem::take(&mut self.state.lock().counts)
+    }
+
+    /// Whether a clean has had no barrier after it yet. Here its lines are in RAM already, but on
+    /// hardware they may not be, so a driver must not start another bus master now.
+    pub fn is_cleaning(&self) -> bool {
+        self.state.lock().is_cleaning
     }
 
     fn bus_offset(&self, address: u64, len: usize) -> Result<u64> {
@@ -188,7 +195,9 @@ unsafe impl Platform for SimulatedCache<'_> {
 
     fn clean(&self, memory: Span) {
         let lines = self.maintain(memory, false);
-        self.state.lock().counts.cleaned_lines += lines;
+        let mut state = self.state.lock();
+        state.counts.cleaned_lines += lines;
+        state.is_cleaning |= lines > 0;
     }
 
     fn clean_and_invalidate(&self, memory: Span) {
@@ -198,7 +207,9 @@ unsafe impl Platform for SimulatedCache<'_> {
 
     fn store_barrier(&self) {
         const PAGE: usize = 4096;
-        self.state.lock().counts.barriers += 1;
+        let mut state = self.state.lock();
+        (state.counts.barriers, state.is_cleaning) = (state.counts.barriers + 1, false);
+        drop(state);
         self.disturb();
         // A bus write reaches all three views here, so unchanged bytes can be sent along.
         for start in (self.write_back_len..self.cpu.len()).step_by(PAGE) {

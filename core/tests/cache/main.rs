@@ -59,6 +59,7 @@ impl<'d> Machine<'d> {
     }
 
     fn bus_read_at(&self, address: u64, len: usize) -> Vec<u8> {
+        assert!(!self.cache.is_cleaning(), "a barrier is missing after a clean");
         let mut bytes = vec![0; len];
         self.cache.bus_read(address, &mut bytes).unwrap();
         bytes

@@ -14,6 +14,8 @@ fn stores_stay_hidden_from_the_bus_and_its_writes_from_the_cpu() {
             cache.store_barrier();
             assert_eq!((machine.bus_read_at(address, 1)[0], cpu.add(32).read()), (0xEE, 0xEE));
             cache.clean(cached);
+            assert!(cache.is_cleaning());
+            cache.store_barrier();
             assert_eq!((machine.bus_read_at(address, 1)[0], cpu.add(32).read()), (1, 0xEE));
             cache.clean_and_invalidate(cached);
             assert_eq!((cpu.read(), cpu.add(32).read()), (1, 2));
