@@ -7,6 +7,7 @@ mod device;
 mod error;
 mod layout;
 mod swizzle;
+mod textures;
 
 #[pyo3::pymodule]
 mod _native {
@@ -20,6 +21,8 @@ mod _native {
     };
     #[pymodule_export]
     use crate::swizzle::{Pattern, kernels, swizzle, unswizzle};
+    #[pymodule_export]
+    use crate::textures::{Streamer, Texture, open_texture, save_dds};
 
     #[pymodule_export]
     const TILE_SIZE: u64 = tilemem::TILE_SIZE;

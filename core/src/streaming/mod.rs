@@ -216,6 +216,11 @@ impl<'s, 'd> Streamer<'s, 'd> {
         Ok(missing)
     }
 
+    /// All the tiles of a texture that are streamed.
+    pub fn region(&self, id: TextureId) -> Result<TileRegion> {
+        self.residency.find(id).map(Texture::region)
+    }
+
     /// Whether a tile is resident. Asking does not count as using it.
     pub fn is_resident(&self, id: TextureId, tile: TileCoordinate) -> Result<bool> {
         let texture = self.residency.find(id)?;

@@ -60,7 +60,7 @@ impl<'d> Uploader<'d> {
         self.device.on_cpu(|lease| {
             lease.claim(|claims| claims.memory(reach, Access::Write))?;
             // SAFETY: `part` has checked the range, and heaps are initialised. The lease keeps safe
-            // code out, and no pointer to this buffer is ever exported.
+            // code out, and the streamer gives out no other pointer to this buffer.
             #[allow(unsafe_code)]
             let bytes = unsafe {
                 slice::from_raw_parts_mut(

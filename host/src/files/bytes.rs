@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Deref;
 use std::path::Path;
 
 use super::{Problem, Result};
@@ -82,7 +83,7 @@ impl io::Write for Cursor<'_> {
 /// Where texels lie.
 pub(super) enum Bytes {
     File(Input),
-    Memory(Vec<u8>),
+    Memory(Box<dyn Deref<Target = [u8]> + Send + Sync>),
 }
 
 impl Bytes {

@@ -27,6 +27,8 @@ pub(super) struct Output {
     path: PathBuf,
     /// With symbolic links followed.
     destination: PathBuf,
+    /// Writes to one file take turns, so a few threads are enough to keep them coming.
+    pub most_threads: usize,
 }
 
 impl Output {
@@ -48,7 +50,7 @@ impl Output {
             if let Some(old) = old {
                 file.as_file().set_permissions(old.permissions())?;
             }
-            Ok(Self { file, path: path.to_owned(), destination })
+            Ok(Self { file, path: path.to_owned(), destination, most_threads: 3 })
         };
         create().map_err(|problem| problem.at(path))
     }
@@ -88,8 +90,7 @@ impl Output {
             }
         };
         std::thread::scope(|scope| {
-            // Writes to one file take turns, so a few threads are enough to keep them coming.
-            for _ in 1..Threads::default().threads_for(total).min(3) {
+            for _ in 1..Threads::default().threads_for(total).min(self.most_threads) {
                 let helper = || take_jobs(&mut no_progress);
                 let _ = std::thread::Builder::new().spawn_scoped(scope, helper);
             }

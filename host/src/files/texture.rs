@@ -1,5 +1,6 @@
 //! A texture whose texels are in a file or in memory.
 
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use tilemem::streaming::{Part, Source, TextureId};
@@ -20,6 +21,8 @@ pub enum Container {
     Ktx2,
     /// A file that [`Texture::bake`] wrote.
     Baked,
+    /// A file that the caller decoded.
+    Image,
     /// The caller's bytes.
     Memory,
 }
@@ -36,6 +39,8 @@ pub struct Texture {
     shape: Shape,
     container: Container,
     path: Option<PathBuf>,
+    /// The file that bytes in memory were decoded from.
+    origin: Option<Input>,
     bytes: Bytes,
     arrangement: Arrangement,
 }
@@ -56,17 +61,34 @@ impl Texture {
                 _ => return Err(Problem::Foreign),
             };
             let (path, bytes) = (Some(path.to_owned()), Bytes::File(input));
-            Ok(Self { shape, container, path, bytes, arrangement })
+            Ok(Self { shape, container, path, origin: None, bytes, arrangement })
         };
         open().map_err(|problem| problem.at(path))
     }
 
     /// A texture of tightly packed data: layer by layer, each with all its mips or planes.
-    pub fn from_bytes(shape: Shape, bytes: Vec<u8>) -> Result<Self, FileError> {
+    pub fn from_bytes(
+        shape: Shape,
+        bytes: impl Deref<Target = [u8]> + Send + Sync + 'static,
+    ) -> Result<Self, FileError> {
         let (placements, len) = Placement::by_layer(&shape, Spacing::tight(0));
         check_size(&bytes, len)?;
-        let (bytes, arrangement) = (Bytes::Memory(bytes), Arrangement::RowMajor(placements));
-        Ok(Self { shape, container: Container::Memory, path: None, bytes, arrangement })
+        let (bytes, arrangement) =
+            (Bytes::Memory(Box::new(bytes)), Arrangement::RowMajor(placements));
+        Ok(Self {
+            shape,
+            container: Container::Memory,
+            path: None,
+            origin: None,
+            bytes,
+            arrangement,
+        })
+    }
+
+    /// The same, knowing the file that its bytes were decoded from, so that it never replaces that.
+    pub fn decoded_from(self, path: &Path) -> Result<Self, FileError> {
+        let origin = Some(Input::open(path).map_err(|problem| problem.at(path))?);
+        Ok(Self { container: Container::Image, path: Some(path.to_owned()), origin, ..self })
     }
 
     /// Its format, size, mips and layers.
@@ -213,7 +235,7 @@ impl Texture {
     fn output(&self, path: &Path) -> Result<Output, FileError> {
         let input = match &self.bytes {
             Bytes::File(input) => Some(input),
-            Bytes::Memory(_) => None,
+            Bytes::Memory(_) => self.origin.as_ref(),
         };
         Output::create(path, input)
     }

@@ -21,6 +21,7 @@ from tilemem._errors import (
     InvalidArgumentError,
     InvalidCallError,
     OutOfMemoryError,
+    TextureFileError,
     WaitTimeoutError,
 )
 from tilemem._native import (
@@ -37,10 +38,13 @@ from tilemem._native import (
     Resource,
     ResourceDesc,
     SimulatedCache,
+    Streamer,
+    Texture,
     TileRange,
     TileRegion,
     allocation_info,
     kernels,
+    save_dds,
     swizzle,
     unswizzle,
 )
@@ -52,10 +56,13 @@ from tilemem._records import (
     Footprint,
     FormatInfo,
     Statistics,
+    StreamerCounts,
+    StreamerUpdate,
     SubresourceInfo,
     SubresourceTiling,
     Tiling,
 )
+from tilemem._textures import load_texture, texture_from_array
 
 __version__ = VERSION
 
@@ -91,8 +98,13 @@ __all__ = [
     "ResourceKind",
     "SimulatedCache",
     "Statistics",
+    "Streamer",
+    "StreamerCounts",
+    "StreamerUpdate",
     "SubresourceInfo",
     "SubresourceTiling",
+    "Texture",
+    "TextureFileError",
     "TextureLayout",
     "TileCopyFlags",
     "TileMappingFlags",
@@ -102,6 +114,9 @@ __all__ = [
     "WaitTimeoutError",
     "allocation_info",
     "kernels",
+    "load_texture",
+    "save_dds",
     "swizzle",
+    "texture_from_array",
     "unswizzle",
 ]

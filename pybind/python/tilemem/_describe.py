@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any
 
 from tilemem._enums import Dimension, ResourceKind
-from tilemem._native import Device, Heap, Resource, ResourceDesc
+from tilemem._native import Device, Heap, Resource, ResourceDesc, Texture
 
 
 def rebuild(cls: Any, method: str | None, /, **keywords: int | None) -> Any:
@@ -38,14 +38,22 @@ def heap(heap: Heap) -> str:
 def resource(resource: Resource) -> str:
     """A resource's name, kind and shape."""
     desc = resource.desc
-    if desc.dimension == Dimension.BUFFER:
-        shape = f"buffer, {desc.width} bytes"
-    else:
-        sides = (desc.width, desc.height, desc.depth)[: desc.dimension - Dimension.BUFFER]
-        counts = {"layers": desc.array_size, "mips": desc.mip_levels, "samples": desc.sample_count}
-        shape = f"{desc.format.name} {'x'.join(map(str, sides))}"
-        shape += "".join(f", {count} {name}" for name, count in counts.items() if count > 1)
+    is_buffer = desc.dimension == Dimension.BUFFER
+    shape = f"buffer, {desc.width} bytes" if is_buffer else texture_shape(desc)
     return f"<Resource {_name(resource)}: {resource.kind.name.lower()} {shape}>"
+
+
+def texture(texture: Texture) -> str:
+    """A host texture's container and shape."""
+    return f"<Texture {texture.container}: {texture_shape(texture.desc)}>"
+
+
+def texture_shape(desc: ResourceDesc) -> str:
+    """A texture's format and size, and whatever it has several of."""
+    sides = (desc.width, desc.height, desc.depth)[: desc.dimension - Dimension.BUFFER]
+    counts = {"layers": desc.array_size, "mips": desc.mip_levels, "samples": desc.sample_count}
+    several = "".join(f", {count} {name}" for name, count in counts.items() if count > 1)
+    return f"{desc.format.name} {'x'.join(map(str, sides))}{several}"
 
 
 def dump(device: Device) -> str:

@@ -30,6 +30,12 @@ class OutOfMemoryError(Error, MemoryError):
     hresult = 0x8007000E  # E_OUTOFMEMORY
 
 
+class TextureFileError(Error, ValueError):
+    """A file is truncated, damaged, or of a kind or format that cannot be read."""
+
+    hresult = 0x8007000D  # HRESULT_FROM_WIN32(ERROR_INVALID_DATA)
+
+
 class WaitTimeoutError(Error, TimeoutError):
     """A wait ran out of time."""
 

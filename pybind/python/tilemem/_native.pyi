@@ -1,6 +1,7 @@
 """The compiled part of tilemem. Import its names from `tilemem`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from os import PathLike
 from types import EllipsisType
 from typing import Any, Final, Self, TypeAlias, TypeVar, final, overload
 
@@ -28,6 +29,8 @@ from tilemem._records import (
     Footprint,
     FormatInfo,
     Statistics,
+    StreamerCounts,
+    StreamerUpdate,
     SubresourceInfo,
     Tiling,
 )
@@ -46,11 +49,15 @@ __all__ = [
     "Resource",
     "ResourceDesc",
     "SimulatedCache",
+    "Streamer",
+    "Texture",
     "TileRange",
     "TileRegion",
     "allocation_info",
     "format_info",
     "kernels",
+    "open_texture",
+    "save_dds",
     "swizzle",
     "tile_shape",
     "unswizzle",
@@ -62,6 +69,9 @@ _Out = TypeVar("_Out", bound=_Data)
 _Range: TypeAlias = tuple[int, int] | None
 _Axes: TypeAlias = Sequence[int]
 _Regions: TypeAlias = TileRegion | Iterable[TileRegion] | None
+_Path: TypeAlias = str | PathLike[str]
+_Progress: TypeAlias = Callable[[int, int], object] | None
+_Source: TypeAlias = Texture | Callable[[int, tuple[int, int, int] | None], _Data]
 _Location: TypeAlias = Resource | tuple[Resource, int] | tuple[Resource, Footprint]
 
 TILE_SIZE: Final[int]
@@ -763,3 +773,105 @@ def kernels() -> list[str]:
 
 def format_info(format: Format) -> FormatInfo: ...
 def tile_shape(format: Format, volume: bool, samples: int) -> tuple[int, int, int] | None: ...
+
+@final
+class Texture:
+    """A texture in a file or in the host's memory. `load_texture` opens one.
+
+    To make one, give `data` tightly packed: layer by layer, each with all its mips. It is copied.
+    `origin` is a file that it was decoded from, which saving it must not replace.
+    """
+
+    def __new__(
+        cls, desc: ResourceDesc, data: _Data, *, cube: bool = False, origin: _Path | None = None
+    ) -> Self: ...
+    desc: Final[ResourceDesc]
+    """Suits a committed, placed or reserved resource alike. A cube is six layers."""
+    is_cube: Final[bool]
+    alpha_mode: Final[str]
+    """ "unknown", "straight", "premultiplied", "opaque" or "custom"."""
+    container: Final[str]
+    """ "dds", "ktx2", "baked", "image" or "memory"."""
+    packed_bytes: Final[int]
+    """The size of all its subresources."""
+    def subresource(
+        self,
+        index: int = 0,
+        box: Box | None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        plane: int | None = None,
+    ) -> bytes:
+        """Reads a subresource, or a box of it, tightly packed."""
+    def tile(
+        self,
+        x: int = 0,
+        y: int = 0,
+        z: int = 0,
+        subresource: int = 0,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+    ) -> bytes:
+        """Reads a tile as CopyTiles takes it. What lies beyond the texture's edge is zero."""
+    def upload(self, target: Device | Resource, *, timeout: float | None = None) -> Resource:
+        """Writes every subresource to a resource, or to a new committed one on a device."""
+    def bake(self, path: _Path, *, progress: _Progress = None) -> None:
+        """Writes a baked file. `progress` gets the bytes done and in all, and may raise."""
+    def save_dds(self, path: _Path, *, progress: _Progress = None) -> None:
+        """Writes a DDS file. Like a baked one, it appears whole or not at all."""
+
+def open_texture(path: _Path) -> Texture | None: ...
+def save_dds(
+    resource: Resource,
+    path: _Path,
+    *,
+    cube: bool = False,
+    progress: _Progress = None,
+    timeout: float | None = None,
+) -> None:
+    """Writes a texture resource as a DDS file, which appears whole or not at all."""
+
+@final
+class Streamer:
+    """Keeps the tiles that are asked for resident, out of one pool that textures share.
+
+    `pool` is a heap, or the size in bytes of a new one. Its work goes to `queue`, by default
+    `device.queue`. With a `frame_fence`, the tiles requested in frame n keep their memory until
+    the fence is at least n.
+    """
+
+    def __new__(
+        cls,
+        device: Device,
+        pool: Heap | int,
+        *,
+        loads_per_frame: int = 256,
+        upload_tiles: int = 8,
+        queue: Queue | None = None,
+        frame_fence: Fence | None = None,
+    ) -> Self: ...
+    pool: Final[Heap]
+    frame: Final[int]
+    """The frame that requests now belong to. The first is 1."""
+    counts: Final[StreamerCounts]
+    def add(
+        self, texture: Resource, source: _Source, *, layers: tuple[int, int] | None = None
+    ) -> None:
+        """Takes over the mappings of a reserved texture, or of its layers from begin to end.
+
+        A callable source is given a subresource index and a tile's (x, y, z), and returns the
+        tile's 64 KB as CopyTiles takes them. Given None for the tile, it returns a packed mip.
+        """
+    def remove(self, texture: Resource) -> None:
+        """Unmaps a texture, and frees its tiles of the pool."""
+    def request(self, texture: Resource, regions: _Regions = None) -> int:
+        """Asks for tiles in this frame, or for all, and returns how many are not resident."""
+    def update(self) -> StreamerUpdate:
+        """Ends the frame, and loads what it asked for, coarse mips first. It never waits.
+
+        If a source fails, that tile stays unmapped, the others load, and then its error is raised.
+        """
+    def residency_map(self, texture: Resource, layer: int = 0) -> NDArray[np.uint8]:
+        """For each tile of mip 0, the finest resident mip there, or the mip count if none is."""

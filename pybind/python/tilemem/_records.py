@@ -108,3 +108,26 @@ class CacheCounts(NamedTuple):
     cleaned_lines: int
     invalidated_lines: int
     barriers: int
+
+
+class StreamerUpdate(NamedTuple):
+    """What one `Streamer.update` did, counted in tiles."""
+
+    frame: int
+    """The frame that it ended."""
+    loaded: int
+    evicted: int
+    deferred: int
+    """Tiles that stay absent for want of time, room or a parent. Ask for them again."""
+
+
+class StreamerCounts(NamedTuple):
+    """What a streamer has done since it was made, counted in tiles."""
+
+    hits: int
+    misses: int
+    loads: int
+    evictions: int
+    failures: int
+    """Tiles and tails that a source could not give."""
+    resident_tiles: int

@@ -14,7 +14,7 @@ pub use fence::Fence;
 pub use heap::Heap;
 pub use mapping::Mapping;
 use pyo3::prelude::*;
-pub use queue::Queue;
+pub use queue::{Queue, regions};
 pub use resource::Resource;
 use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
 use tilemem_host::Host;

@@ -31,7 +31,7 @@ fn each<'py, C: PyTypeCheck, T>(
     objects.try_iter()?.map(|object| convert(object?.cast().map_err(PyErr::from)?)).collect()
 }
 
-fn regions(
+pub fn regions(
     objects: Option<&Bound<'_, PyAny>>,
     of: &Resource,
 ) -> Result<Option<Vec<tilemem::TileRegion>>> {

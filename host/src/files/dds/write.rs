@@ -26,7 +26,10 @@ pub fn save_dds(
         let texels = band.texels(&shape.layout().subresource(band.subresource)?);
         Ok(resource.read(band.subresource, Some(texels), out, Pitch::TIGHT)?)
     };
-    write(&shape, &read, Output::create(path, None)?, progress)
+    let mut output = Output::create(path, None)?;
+    // Only the device knows whether its platform allows other threads.
+    output.most_threads = 1;
+    write(&shape, &read, output, progress)
 }
 
 pub(in crate::files) fn write(

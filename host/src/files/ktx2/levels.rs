@@ -62,7 +62,7 @@ impl Levels {
     fn unpack(&self, input: &Input, mip: usize) -> Result<Bytes> {
         if self.levels[mip].0.uncompressed_byte_length <= IN_MEMORY {
             let mut bytes = Vec::new();
-            return self.unpack_to(input, mip, &mut bytes).map(|()| Bytes::Memory(bytes));
+            return self.unpack_to(input, mip, &mut bytes).map(|()| Bytes::Memory(Box::new(bytes)));
         }
         let mut file = tempfile::tempfile()?;
         self.unpack_to(input, mip, &mut file)?;

@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 import tilemem as tm
-from tilemem.cli import replay
+from tilemem.cli import bake, info, replay, stream, unbake
 
-COMMANDS = {"replay": replay}
+COMMANDS = {"stream": stream, "info": info, "bake": bake, "unbake": unbake, "replay": replay}
 
 
 def main(argv: Sequence[str] | None = None) -> int:

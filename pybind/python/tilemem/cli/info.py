@@ -1,0 +1,90 @@
+"""Show a texture's format, tile grids and tail."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import tilemem as tm
+from tilemem import _describe
+from tilemem.cli.terminal import print_fields, show_size
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares the arguments."""
+    parser.add_argument(
+        "file", type=Path, metavar="FILE", help="a DDS, KTX2, baked, PNG or JPEG file"
+    )
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    """Describes the file."""
+    texture = tm.load_texture(arguments.file)
+    facts = {"file": str(arguments.file)} | texture_facts(texture) | _tiling_facts(texture.desc)
+    if arguments.json:
+        print(json.dumps(facts, indent=2))
+    else:
+        _print(facts, _describe.texture_shape(texture.desc))
+    return 0
+
+
+def texture_facts(texture: tm.Texture) -> dict[str, Any]:
+    """What the file says of its texture."""
+    desc = texture.desc
+    sizes = ("width", "height", "depth", "array_size", "mip_levels")
+    return {
+        "container": texture.container,
+        "format": desc.format.name,
+        "dimension": desc.dimension.name,
+        **{name: getattr(desc, name) for name in sizes},
+        "cube": texture.is_cube,
+        "alpha_mode": texture.alpha_mode,
+        "bytes": texture.packed_bytes,
+    }
+
+
+def _tiling_facts(desc: tm.ResourceDesc) -> dict[str, Any]:
+    mips = [
+        {"mip": mip, "texels": desc.subresource_info(mip).texels} for mip in range(desc.mip_levels)
+    ]
+    try:
+        tiling = desc.tiling(count=desc.mip_levels)
+    except tm.InvalidArgumentError as error:
+        return {
+            "tiling": None,
+            "not_tiled_because": str(error),
+            "mips": [mip | {"grid": None} for mip in mips],
+        }
+    grids = [
+        grid[:3] if grid.first_tile != tm.PACKED_TILE else None for grid in tiling.subresources
+    ]
+    return {
+        "tiling": {
+            name: value for name, value in tiling._asdict().items() if name != "subresources"
+        },
+        "mips": [mip | {"grid": grid} for mip, grid in zip(mips, grids, strict=True)],
+    }
+
+
+def _print(facts: dict[str, Any], shape: str) -> None:
+    def sides(size: tuple[int, ...]) -> str:
+        return "x".join(map(str, size[: 3 if facts["dimension"] == "TEXTURE3D" else 2]))
+
+    fields = {
+        "file": f"{facts['file']!r} ({facts['container']})",
+        "texture": shape + (", cube" if facts["cube"] else ""),
+        "texels": show_size(facts["bytes"]),
+    }
+    if facts["alpha_mode"] != "unknown":
+        fields["alpha"] = facts["alpha_mode"]
+    tiling = facts["tiling"]
+    if tiling is None:
+        print_fields(fields | {"tiles": f"none: {facts['not_tiled_because']}"})
+        return
+    fields["tiles"] = f"{tiling['total_tiles']} of {sides(tiling['tile_shape'])} texels"
+    for mip in facts["mips"]:
+        place = f"{sides(mip['grid'])} tiles" if mip["grid"] else "in the tail"
+        fields[f"mip {mip['mip']}"] = f"{sides(mip['texels']):16}{place}"
+    tail = f"{tiling['packed_mips']} mips in {tiling['tail_tiles']} x 64 KiB for each layer"
+    print_fields(fields | {"tail": tail if tiling["packed_mips"] else "none"})

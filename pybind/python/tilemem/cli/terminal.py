@@ -1,0 +1,45 @@
+"""Sizes in and out, and progress bars."""
+
+import argparse
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+
+_PREFIXES = ["", "K", "M", "G", "T"]
+
+
+def parse_size(text: str) -> int:
+    """Bytes, from text such as 4MiB. As in Direct3D, K, KB and KiB are all 1024."""
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *(?:([KMGT])I?)?B?", text.strip().upper())
+    if match is None:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 512KiB or 4MiB")
+    return int(Decimal(match[1]) * (1 << 10 * _PREFIXES.index(match[2] or "")))
+
+
+def show_size(size: int) -> str:
+    """Bytes, in the largest unit that they fill."""
+    power = min(max(size.bit_length() - 1, 0) // 10, len(_PREFIXES) - 1)
+    number = f"{size / (1 << 10 * power):.2f}".rstrip("0").rstrip(".")
+    return f"{number} {_PREFIXES[power]}iB" if power else f"{size} bytes"
+
+
+def print_fields(fields: dict[str, str]) -> None:
+    """Prints names and values in two columns."""
+    width = max(map(len, fields)) + 2
+    for name, value in fields.items():
+        print(f"{name:{width}}{value}")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the bytes done and in all. Long work shows them, on a terminal only."""
+    from tqdm import tqdm
+
+    with tqdm(desc=title, unit="B", unit_scale=True, delay=0.2, leave=False, disable=None) as bar:
+
+        def report(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield report

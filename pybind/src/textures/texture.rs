@@ -1,0 +1,165 @@
+//! `Texture`, and saving a resource.
+
+use std::path::PathBuf;
+
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use tilemem::{TILE_SIZE, TileCoordinate};
+use tilemem_host::files::{self, FileError, Problem, Shape};
+use tilemem_host::fits_in_memory;
+
+use super::files::{unless_busy, with_progress};
+use crate::context::{UNBOUNDED, copying};
+use crate::convert::{Buffer, U32, call_python};
+use crate::device::{Device, Resource};
+use crate::error::{Error, Result};
+use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox};
+
+type Object<'py> = Bound<'py, PyAny>;
+
+/// A texture in a file or in the host's memory.
+#[pyclass(module = "tilemem", frozen, weakref)]
+pub struct Texture(pub files::Texture);
+
+/// `None` if the file is of no kind that Rust reads.
+#[pyfunction]
+pub fn open_texture(py: Python<'_>, path: PathBuf) -> Result<Option<Texture>> {
+    match py.detach(|| files::Texture::open(&path)) {
+        Err(FileError { problem: Problem::Foreign, .. }) => Ok(None),
+        result => Ok(Some(Texture(result?))),
+    }
+}
+
+/// Writes a texture resource as a DDS file.
+#[pyfunction]
+#[pyo3(signature = (resource, path, *, cube=false, progress=None, timeout=None))]
+pub fn save_dds(
+    py: Python<'_>,
+    resource: &Resource,
+    path: PathBuf,
+    cube: bool,
+    progress: Option<Py<PyAny>>,
+    timeout: Option<f64>,
+) -> Result {
+    let Resource { resource, context } = resource;
+    context.finish_queue(py, timeout)?;
+    let save = |progress: files::Progress| files::save_dds(resource, cube, &path, progress);
+    context.call(py, UNBOUNDED, || unless_busy(with_progress(progress.as_ref(), save)))?
+}
+
+#[pymethods]
+#[allow(clippy::too_many_arguments)]
+impl Texture {
+    #[new]
+    #[pyo3(signature = (desc, data, *, cube=false, origin=None))]
+    fn new(
+        desc: &ResourceDesc,
+        data: &Object,
+        cube: bool,
+        origin: Option<PathBuf>,
+    ) -> Result<Self> {
+        let shape = Shape::new(&desc.0)?.with_cube(cube)?;
+        let texture = files::Texture::from_bytes(shape, Buffer::get(data)?.gather()?)?;
+        Ok(Self(match origin {
+            Some(path) => texture.decoded_from(&path)?,
+            None => texture,
+        }))
+    }
+
+    #[getter]
+    fn desc(&self) -> ResourceDesc {
+        ResourceDesc(*self.0.shape().desc())
+    }
+
+    #[getter]
+    fn is_cube(&self) -> bool {
+        self.0.shape().is_cube()
+    }
+
+    #[getter]
+    fn alpha_mode(&self) -> String {
+        format!("{:?}", self.0.shape().alpha_mode).to_lowercase()
+    }
+
+    #[getter]
+    fn container(&self) -> String {
+        format!("{:?}", self.0.container()).to_lowercase()
+    }
+
+    #[getter]
+    fn packed_bytes(&self) -> u64 {
+        self.0.shape().packed_bytes()
+    }
+
+    #[pyo3(signature = (index=U32(0), r#box=None, *, mip=None, layer=None, plane=None))]
+    fn subresource<'py>(
+        &self,
+        py: Python<'py>,
+        index: U32,
+        r#box: Option<&TexelBox>,
+        mip: Option<U32>,
+        layer: Option<U32>,
+        plane: Option<U32>,
+    ) -> Result<Bound<'py, PyBytes>> {
+        let index =
+            SubresourceArguments(index, [mip, layer, plane]).index(self.0.shape().layout())?;
+        let area = r#box.map(|area| area.0);
+        read_bytes(py, self.0.measure(index, area)? as u64, |out| self.0.read(index, area, out))
+    }
+
+    #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
+    fn tile<'py>(
+        &self,
+        py: Python<'py>,
+        x: U32,
+        y: U32,
+        z: U32,
+        subresource: U32,
+        mip: Option<U32>,
+        layer: Option<U32>,
+    ) -> Result<Bound<'py, PyBytes>> {
+        let layout = self.0.shape().layout();
+        let subresource = SubresourceArguments(subresource, [mip, layer, None]).index(layout)?;
+        let tile = TileCoordinate { x: x.0, y: y.0, z: z.0, subresource };
+        read_bytes(py, TILE_SIZE, |out| self.0.read_tiles(tile, out))
+    }
+
+    #[pyo3(signature = (target, *, timeout=None))]
+    fn upload<'py>(&self, target: &Object<'py>, timeout: Option<f64>) -> Result<Object<'py>> {
+        let (py, mut target) = (target.py(), target.clone());
+        if target.is_instance_of::<Device>() {
+            target = target.call_method1("create_committed_resource", (self.desc(),))?;
+        }
+        let Resource { resource, context } = target.cast::<Resource>().map_err(PyErr::from)?.get();
+        context.finish_queue(py, timeout)?;
+        let upload = || unless_busy(self.0.upload(resource).map_err(Error::from));
+        context.call(py, self.packed_bytes(), upload)??;
+        Ok(target)
+    }
+
+    #[pyo3(signature = (path, *, progress=None))]
+    fn bake(&self, py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> Result {
+        py.detach(|| with_progress(progress.as_ref(), |progress| self.0.bake(&path, progress)))
+    }
+
+    #[pyo3(signature = (path, *, progress=None))]
+    fn save_dds(&self, py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> Result {
+        py.detach(|| with_progress(progress.as_ref(), |progress| self.0.save_dds(&path, progress)))
+    }
+
+    fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        call_python(this.py(), "_describe", "texture", (this,))
+    }
+}
+
+fn read_bytes<'py>(
+    py: Python<'py>,
+    len: u64,
+    read: impl FnOnce(&mut [u8]) -> std::result::Result<(), FileError> + Send,
+) -> Result<Bound<'py, PyBytes>> {
+    if !fits_in_memory(len) {
+        return Err(Error::no_memory(len));
+    }
+    let fill = |out: &mut [u8]| Ok(copying(py, len, || read(out)).map_err(Error::from)?);
+    Ok(PyBytes::new_with(py, len as usize, fill)?)
+}
