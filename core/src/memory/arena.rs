@@ -85,13 +85,15 @@ impl<'d> Arena<'d> {
     ) -> Result<Block<'d>> {
         let out_of_memory = |largest_free| Error::OutOfMemory { size, largest_free };
         let len = align(size, self.platform.cache_line() as u64);
-        let len = isize::try_from(len).map_err(|_| out_of_memory(None))? as usize;
+        let len = usize::try_from(len).unwrap_or(usize::MAX);
         let mut regions = self.regions.lock();
         if let Some(RegionId(index)) = only {
             Quantity::Region.below(index, regions.len() as u8)?;
         } else if regions.is_empty() {
             drop(regions);
-            let start = self.platform.acquire(size as usize).ok_or(out_of_memory(None))?;
+            let start =
+                isize::try_from(len).ok().and_then(|_| self.platform.acquire(size as usize));
+            let start = start.ok_or(out_of_memory(None))?;
             // SAFETY: the platform promises these bytes until `free` releases them.
             let memory = unsafe { Span::new(start, size as usize) };
             return Ok(Block { memory, page, source: Source::Platform });

@@ -12,6 +12,9 @@ use crate::sync::{AtomicUsize, Lock, Ordering, const_fn, fence};
 /// What every slot's address must be a multiple of.
 pub const SLOT_ALIGNMENT: usize = 8;
 const NONE: u32 = u32::MAX;
+/// Only forgotten handles can take a count past half its range. It is then put back to here, far
+/// from both ends, so the record leaks. A panic would not do, as it can be caught.
+const SATURATED: usize = usize::MAX / 4 * 3;
 
 /// A kind of bookkeeping. When its table is full, the error names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -156,7 +159,7 @@ impl<'d> Pools<'d> {
         let slot = self.slot(T::TABLE, index).cast::<Slot<T>>();
         // SAFETY: a slot that was touched has a header, whose count is only ever used atomically.
         let references = unsafe { &(*slot.as_ptr()).header.references };
-        let alive = |count| (count > 0).then(|| count + 1);
+        let alive = |count: usize| (count > 0).then(|| count.min(SATURATED) + 1);
         references.fetch_update(Ordering::Acquire, Ordering::Relaxed, alive).ok()?;
         Some(Shared(slot, PhantomData))
     }
@@ -334,9 +337,10 @@ impl<'d, T: Record> Shared<'d, T> {
     /// Counts `count` more references, which the caller keeps track of.
     #[inline]
     pub fn retain(&self, count: usize) {
-        let before = self.header().references.fetch_add(count, Ordering::Relaxed);
-        // Only a program that forgets billions of handles gets here.
-        assert!(before < usize::MAX / 2);
+        let references = &self.header().references;
+        if references.fetch_add(count, Ordering::Relaxed) > usize::MAX / 2 {
+            references.store(SATURATED, Ordering::Relaxed);
+        }
     }
 
     /// Gives up `count` references, and returns the record if they were the last.

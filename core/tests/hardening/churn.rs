@@ -91,6 +91,7 @@ fn after_a_million_creations_mappings_and_frees_everything_is_back() {
 }
 
 #[test]
+#[cfg(target_pointer_width = "64")]
 fn a_host_holds_a_hundred_thousand_resources_and_reuses_their_slots() {
     crate::rig::with_rig(|rig| {
         for _ in 0..2 {

@@ -9,7 +9,7 @@ use tilemem_host::HostTables;
 
 use crate::rig::*;
 
-const SLOTS: u32 = 24;
+const SLOTS: u32 = 40;
 /// Tiles this far apart share no node but the root, on any target.
 const APART: u32 = 1 << 20;
 
