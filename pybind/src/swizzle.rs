@@ -95,6 +95,7 @@ impl Pattern {
 
     #[staticmethod]
     #[pyo3(signature = (element_bytes, block_height, block_depth=U32(1)))]
+    #[pyo3(text_signature = "(element_bytes, block_height, block_depth=1)")]
     fn nvidia_block_linear(
         element_bytes: U32,
         block_height: U32,
@@ -147,6 +148,7 @@ impl Pattern {
     }
 
     #[pyo3(signature = (position, size=None, *, sample=U32(0)))]
+    #[pyo3(text_signature = "($self, position, size=None, *, sample=0)")]
     fn address(&self, position: Position, size: Option<Size>, sample: U32) -> Result<u64> {
         Ok(Surface::new(&self.0, size.map_or(self.0.tile(), |size| size.0))?
             .address(position.0, sample.0)?)

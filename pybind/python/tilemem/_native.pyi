@@ -272,7 +272,7 @@ class Device:
         threads: int | None = None,
         debug: bool = False,
         cache: SimulatedCache | None = None,
-        patterns: Sequence[Pattern] = (),
+        patterns: Sequence[Pattern] = ...,
         kernel: str | None = None,
         standard_swizzle: bool = True,
         gpu_upload_heaps: bool = True,
@@ -563,7 +563,7 @@ class CommandList:
         dst: _Location,
         src: _Location,
         *,
-        dst_point: _Axes = (0, 0, 0),
+        dst_point: _Axes = ...,
         src_box: Box | None = None,
     ) -> None:
         """`CopyTextureRegion`.

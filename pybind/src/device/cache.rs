@@ -33,6 +33,7 @@ impl SimulatedCache {
 impl SimulatedCache {
     #[new]
     #[pyo3(signature = (write_back, write_combine=U32(0), *, line=U32(64), seed=Some(U64(0))))]
+    #[pyo3(text_signature = "(write_back, write_combine=0, *, line=64, seed=0)")]
     fn new(write_back: U32, write_combine: U32, line: U32, seed: Option<U64>) -> Result<Self> {
         let [write_back, write_combine, line] =
             [write_back, write_combine, line].map(|size| size.0 as usize);

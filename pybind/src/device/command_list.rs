@@ -70,6 +70,7 @@ impl CommandList {
 #[pymethods]
 impl CommandList {
     #[pyo3(signature = (resource, region, buffer, offset=U64(0), flags=Enum::default()))]
+    #[pyo3(text_signature = "($self, resource, region, buffer, offset=0, flags=...)")]
     fn copy_tiles(
         &self,
         resource: &Resource,
@@ -89,6 +90,7 @@ impl CommandList {
     }
 
     #[pyo3(signature = (dst, src, *, dst_point=Position::ORIGIN, src_box=None))]
+    #[pyo3(text_signature = "($self, dst, src, *, dst_point=..., src_box=None)")]
     fn copy_texture_region(
         &self,
         dst: Location,

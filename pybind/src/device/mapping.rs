@@ -119,6 +119,7 @@ fn locate(key: &Bound<'_, PyAny>, len: usize) -> PyResult<Option<(u64, u64)>> {
 #[pymethods]
 impl Mapping {
     #[pyo3(signature = (written_range=ByteRange::All))]
+    #[pyo3(text_signature = "($self, written_range=None)")]
     fn unmap(&self, py: Python<'_>, written_range: ByteRange) -> Result {
         let mut state = lock(&self.state);
         with_mapping!(&*state, |mapping| mapping.clean(written_range.bounds())?)?;
@@ -129,11 +130,13 @@ impl Mapping {
     }
 
     #[pyo3(signature = (range=ByteRange::All))]
+    #[pyo3(text_signature = "($self, range=None)")]
     fn clean(&self, range: ByteRange) -> Result {
         with_mapping!(&*lock(&self.state), |mapping| mapping.clean(range.bounds())?)
     }
 
     #[pyo3(signature = (range=ByteRange::All))]
+    #[pyo3(text_signature = "($self, range=None)")]
     fn invalidate(&self, range: ByteRange) -> Result {
         with_mapping!(&*lock(&self.state), |mapping| mapping.invalidate(range.bounds())?)
     }

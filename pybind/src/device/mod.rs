@@ -41,6 +41,9 @@ impl Device {
         *, memory=None, tier=Enum(Tier::Four), threads=None, debug=false, cache=None, patterns=Vec::new(), kernel=None,
         standard_swizzle=true, gpu_upload_heaps=true, extended_tiled_msaa=true, unrestricted_pitch=false,
     ))]
+    #[pyo3(
+        text_signature = "(*, memory=None, tier=4, threads=None, debug=False, cache=None, patterns=..., kernel=None, standard_swizzle=True, gpu_upload_heaps=True, extended_tiled_msaa=True, unrestricted_pitch=False)"
+    )]
     fn new(
         py: Python<'_>,
         memory: Option<&Bound<'_, PyAny>>,
@@ -95,6 +98,9 @@ impl Device {
     }
 
     #[pyo3(signature = (size, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    #[pyo3(
+        text_signature = "($self, size, heap_type=..., *, flags=..., alignment=0, cpu_page_property=..., memory_pool=..., label=None)"
+    )]
     fn create_heap(
         &self,
         py: Python<'_>,
@@ -113,6 +119,9 @@ impl Device {
     }
 
     #[pyo3(signature = (memory, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    #[pyo3(
+        text_signature = "($self, memory, heap_type=..., *, flags=..., alignment=0, cpu_page_property=..., memory_pool=..., label=None)"
+    )]
     fn create_heap_over(
         &self,
         memory: &Bound<'_, PyAny>,
@@ -129,6 +138,9 @@ impl Device {
     }
 
     #[pyo3(signature = (desc, heap_type=U32(1), *, heap_flags=Enum::default(), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    #[pyo3(
+        text_signature = "($self, desc, heap_type=..., *, heap_flags=..., cpu_page_property=..., memory_pool=..., label=None)"
+    )]
     fn create_committed_resource(
         &self,
         py: Python<'_>,
@@ -179,6 +191,7 @@ impl Device {
     }
 
     #[pyo3(signature = (value=U64(0)))]
+    #[pyo3(text_signature = "($self, value=0)")]
     fn create_fence(&self, value: U64) -> Result<Fence> {
         Ok(Fence {
             fence: self.context.device().create_fence(value.0)?,

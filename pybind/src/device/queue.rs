@@ -122,6 +122,9 @@ impl Queue {
     }
 
     #[pyo3(signature = (resource, tiles, heap, heap_tiles, *, subresource=U32(0), mip=None, layer=None))]
+    #[pyo3(
+        text_signature = "($self, resource, tiles, heap, heap_tiles, *, subresource=0, mip=None, layer=None)"
+    )]
     fn map_tiles(
         &self,
         resource: &Resource,

@@ -72,11 +72,13 @@ impl Resource {
     }
 
     #[pyo3(signature = (first=U32(0), count=None))]
+    #[pyo3(text_signature = "($self, first=0, count=None)")]
     fn tiling<'py>(&self, py: Python<'py>, first: U32, count: Option<U32>) -> Result<Object<'py>> {
         tiling(py, self.resource.layout(), first, count)
     }
 
     #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
+    #[pyo3(text_signature = "($self, x=0, y=0, z=0, subresource=0, *, mip=None, layer=None)")]
     fn tile_number(
         &self,
         x: U32,
@@ -92,6 +94,7 @@ impl Resource {
     }
 
     #[pyo3(signature = (first=U32(0), count=None, *, timeout=None))]
+    #[pyo3(text_signature = "($self, first=0, count=None, *, timeout=None)")]
     fn tile_mappings<'py>(
         &self,
         py: Python<'py>,
@@ -116,6 +119,9 @@ impl Resource {
     }
 
     #[pyo3(signature = (subresource=U32(0), *, read_range=ByteRange::Default, pointer=true, mip=None, layer=None, plane=None))]
+    #[pyo3(
+        text_signature = "($self, subresource=0, *, read_range=..., pointer=True, mip=None, layer=None, plane=None)"
+    )]
     fn map(
         &self,
         py: Python<'_>,
@@ -188,6 +194,9 @@ impl Resource {
     }
 
     #[pyo3(signature = (data, subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None))]
+    #[pyo3(
+        text_signature = "($self, data, subresource=0, box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None)"
+    )]
     fn write(
         &self,
         data: &Object,
@@ -210,6 +219,9 @@ impl Resource {
     }
 
     #[pyo3(signature = (subresource=U32(0), r#box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None))]
+    #[pyo3(
+        text_signature = "($self, subresource=0, box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None)"
+    )]
     fn read<'py>(
         &self,
         py: Python<'py>,
@@ -230,6 +242,9 @@ impl Resource {
     }
 
     #[pyo3(signature = (subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, timeout=None))]
+    #[pyo3(
+        text_signature = "($self, subresource=0, box=None, *, mip=None, layer=None, plane=None, timeout=None)"
+    )]
     fn read_array<'py>(
         &self,
         py: Python<'py>,
@@ -255,6 +270,9 @@ impl Resource {
     }
 
     #[pyo3(signature = (data, subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None))]
+    #[pyo3(
+        text_signature = "($self, data, subresource=0, box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None)"
+    )]
     fn write_to_subresource(
         &self,
         data: &Object,
@@ -272,6 +290,9 @@ impl Resource {
     }
 
     #[pyo3(signature = (subresource=U32(0), r#box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None))]
+    #[pyo3(
+        text_signature = "($self, subresource=0, box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None)"
+    )]
     fn read_from_subresource<'py>(
         &self,
         py: Python<'py>,

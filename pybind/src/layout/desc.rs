@@ -34,6 +34,9 @@ pub struct ResourceDesc(pub tilemem::ResourceDesc);
 impl ResourceDesc {
     #[new]
     #[pyo3(signature = (dimension, format, width, height=U32(1), depth_or_array_size=U32(1), mip_levels=U32(1), sample_count=U32(1), alignment=U32(0), layout=None, flags=None))]
+    #[pyo3(
+        text_signature = "(dimension, format, width, height=1, depth_or_array_size=1, mip_levels=1, sample_count=1, alignment=0, layout=None, flags=None)"
+    )]
     fn new(
         dimension: Enum<Dimension>,
         format: Enum<Format>,
@@ -62,6 +65,7 @@ impl ResourceDesc {
 
     #[staticmethod]
     #[pyo3(signature = (size, *, alignment=U32(0), layout=None, flags=None))]
+    #[pyo3(text_signature = "(size, *, alignment=0, layout=None, flags=None)")]
     fn buffer(
         size: U64,
         alignment: U32,
@@ -74,6 +78,9 @@ impl ResourceDesc {
 
     #[staticmethod]
     #[pyo3(signature = (format, width, *, array_size=U32(1), mip_levels=U32(1), alignment=U32(0), layout=None, flags=None))]
+    #[pyo3(
+        text_signature = "(format, width, *, array_size=1, mip_levels=1, alignment=0, layout=None, flags=None)"
+    )]
     fn texture_1d(
         format: Enum<Format>,
         width: U64,
@@ -91,6 +98,9 @@ impl ResourceDesc {
 
     #[staticmethod]
     #[pyo3(signature = (format, width, height, *, array_size=U32(1), mip_levels=U32(1), sample_count=U32(1), alignment=U32(0), layout=None, flags=None))]
+    #[pyo3(
+        text_signature = "(format, width, height, *, array_size=1, mip_levels=1, sample_count=1, alignment=0, layout=None, flags=None)"
+    )]
     fn texture_2d(
         format: Enum<Format>,
         width: U64,
@@ -119,6 +129,9 @@ impl ResourceDesc {
 
     #[staticmethod]
     #[pyo3(signature = (format, width, height, depth, *, mip_levels=U32(1), alignment=U32(0), layout=None, flags=None))]
+    #[pyo3(
+        text_signature = "(format, width, height, depth, *, mip_levels=1, alignment=0, layout=None, flags=None)"
+    )]
     fn texture_3d(
         format: Enum<Format>,
         width: U64,
@@ -210,11 +223,13 @@ impl ResourceDesc {
     }
 
     #[pyo3(signature = (mip=U32(0), layer=U32(0), plane=U32(0)))]
+    #[pyo3(text_signature = "($self, mip=0, layer=0, plane=0)")]
     fn subresource_index(&self, mip: U32, layer: U32, plane: U32) -> Result<u32> {
         Ok(ResourceLayout::new(&self.0)?.subresource_index(mip.0, layer.0, plane.0)?)
     }
 
     #[pyo3(signature = (subresource=U32(0), *, mip=None, layer=None, plane=None))]
+    #[pyo3(text_signature = "($self, subresource=0, *, mip=None, layer=None, plane=None)")]
     fn subresource_info<'py>(
         &self,
         py: Python<'py>,
@@ -243,6 +258,7 @@ impl ResourceDesc {
     }
 
     #[pyo3(signature = (first=U32(0), count=None, base_offset=U64(0)))]
+    #[pyo3(text_signature = "($self, first=0, count=None, base_offset=0)")]
     fn copyable_footprints<'py>(
         &self,
         py: Python<'py>,
@@ -263,6 +279,7 @@ impl ResourceDesc {
     }
 
     #[pyo3(signature = (first=U32(0), count=None))]
+    #[pyo3(text_signature = "($self, first=0, count=None)")]
     fn tiling<'py>(
         &self,
         py: Python<'py>,

@@ -102,6 +102,9 @@ impl TileRegion {
 impl TileRegion {
     #[staticmethod]
     #[pyo3(name = "box", signature = (*, x=U32(0), y=U32(0), z=U32(0), width=U32(1), height=U32(1), depth=U32(1), subresource=U32(0), mip=None, layer=None))]
+    #[pyo3(
+        text_signature = "(*, x=0, y=0, z=0, width=1, height=1, depth=1, subresource=0, mip=None, layer=None)"
+    )]
     fn boxed(
         x: U32,
         y: U32,
@@ -122,6 +125,7 @@ impl TileRegion {
 
     #[staticmethod]
     #[pyo3(signature = (count, *, x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), mip=None, layer=None))]
+    #[pyo3(text_signature = "(count, *, x=0, y=0, z=0, subresource=0, mip=None, layer=None)")]
     fn run(
         count: U32,
         x: U32,
@@ -174,6 +178,7 @@ impl TileRange {
 impl TileRange {
     #[new]
     #[pyo3(signature = (offset=U32(0), count=None))]
+    #[pyo3(text_signature = "(offset=0, count=None)")]
     fn new(offset: U32, count: Option<U32>) -> Self {
         Self::of(TileRangeKind::From(offset.0), count)
     }
