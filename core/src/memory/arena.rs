@@ -122,13 +122,17 @@ impl<'d> Arena<'d> {
     }
 
     fn erase(&self, block: &Block) {
-        let cached = self.needs_cache_work(block.page);
-        if cached {
+        if self.needs_cache_work(block.page) {
             // Stale lines could otherwise hide that another bus master had written here.
             self.platform.clean_and_invalidate(block.memory);
         }
         block.memory.zero();
-        if cached {
+        self.publish(block);
+    }
+
+    /// Shows a new heap's bytes to other bus masters, and leaves no dirty line to overwrite theirs.
+    pub(super) fn publish(&self, block: &Block) {
+        if self.needs_cache_work(block.page) {
             self.platform.clean(block.memory);
         }
         self.platform.store_barrier();

@@ -229,6 +229,7 @@ impl<'d> Heap<'d> {
         let block = Block { memory, page: desc.heap_type.cpu_page(), source: Source::Caller(None) };
         let mut record = arena.pools.own(HeapRecord { arena, desc, block })?;
         record.block.source = Source::Caller(on_release);
+        arena.publish(&record.block);
         Ok(Self(record.share()))
     }
 

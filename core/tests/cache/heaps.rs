@@ -49,6 +49,21 @@ fn a_new_heap_is_zero_for_the_bus_whatever_was_there() {
 }
 
 #[test]
+fn a_heap_over_the_callers_memory_shows_its_bytes_to_the_bus() {
+    on_cache(32, None, |machine| {
+        for ((memory, _), heap) in machine.cache.regions().zip([CACHED, UNCACHED]) {
+            // SAFETY: the memory is the test's own, and then the heap's.
+            let heap = unsafe {
+                memory.start().write_bytes(5, 64);
+                machine.device.create_raw_heap(memory, heap, None)?
+            };
+            assert_eq!(machine.bus_read_at(heap.bus_address(), 64), [5; 64]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn the_callers_memory_must_be_whole_lines() {
     on_cache(32, None, |machine| {
         let start = machine.cache.regions().next().unwrap().0.start();
