@@ -67,6 +67,14 @@ impl Span<'_> {
         unsafe { Self::new(self.start.add(offset as usize), len as usize) }
     }
 
+    /// As [`part`](Self::part), for a range that is known to fit the address space.
+    #[inline(always)]
+    pub(crate) fn slice(self, Range { start, end }: Range<usize>) -> Self {
+        assert!(start <= end && end <= self.len);
+        // SAFETY: the range lies within this span.
+        unsafe { Self::new(self.start.add(start), end - start) }
+    }
+
     /// Copies from a span of the same length, which may overlap this one.
     #[inline]
     pub(crate) fn copy_from(self, source: Span<'_>) {

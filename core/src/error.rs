@@ -13,6 +13,8 @@ pub type Result<T = ()> = core::result::Result<T, Error>;
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message is its variant's documentation")]
+// A tag of one word keeps the fields aligned, and the code that passes an error on short.
+#[repr(u32)]
 pub enum Error {
     #[error("{what} is {value}, but can be at most {limit}")]
     TooLarge { what: Quantity, value: u64, limit: u64 },

@@ -10,13 +10,13 @@ use super::Resource;
 use super::resource::HeapRange;
 use crate::bytes::{Bytes, BytesMut, Span};
 use crate::error::{Error, Quantity, Result, Rule};
-use crate::layout::TextureLayout;
 use crate::memory::{Access, Arena};
-use crate::platform::CpuPage;
 use crate::sync::{AtomicPtr, AtomicU32, Ordering, spin_loop};
 
 /// The count while the platform is making or removing the address range.
 const IN_TRANSITION: u32 = u32::MAX;
+/// A count that cannot rise stays, and the range is never given back.
+const STUCK: u32 = u32::MAX - 1;
 
 /// The map count of a resource. While it is above zero, it counts as one reference to the resource.
 pub(crate) struct MapState {
@@ -27,6 +27,19 @@ pub(crate) struct MapState {
 impl MapState {
     pub fn new() -> Self {
         Self { count: AtomicU32::new(0), address: AtomicPtr::new(core::ptr::null_mut()) }
+    }
+
+    /// The short way, for a nested call that meets no other thread: adds `change` to the count if
+    /// that is `least` or more.
+    #[inline(always)]
+    fn try_nested_step(&self, least: u32, change: i32) -> bool {
+        let count = self.count.load(Ordering::Relaxed);
+        let next = count.wrapping_add_signed(change);
+        (least..STUCK).contains(&count)
+            && self
+                .count
+                .compare_exchange_weak(count, next, Ordering::AcqRel, Ordering::Relaxed)
+                .is_ok()
     }
 
     /// Replaces the count with `next(count)` once no transition is under way. Returns the old one.
@@ -118,44 +131,61 @@ impl<'d> Resource<'d> {
         if count == IN_TRANSITION { 0 } else { count }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn cpu_visible_range(&self) -> Result<&HeapRange<'d>> {
         let range = self.heap_range().ok_or(Rule::MapReserved)?;
-        let page = range.heap.desc().heap_type.cpu_page();
-        Rule::NotCpuVisible.broken_if(page == CpuPage::NotAvailable).map(|()| range)
+        Rule::NotCpuVisible.broken_if(!range.is_visible).map(|()| range)
     }
 
-    /// The offset and length of a texture's subresource that may be mapped.
-    fn mappable_texels(&self, subresource: u32, with_pointer: bool) -> Result<(u64, u64)> {
-        let subresource = self.layout().subresource(subresource)?;
-        if self.layout().texture_layout() != TextureLayout::StandardSwizzle64Kb {
-            Rule::MapMippedVolume
-                .broken_if(self.desc().is_volume() && self.desc().mip_levels > 1)?;
-            Rule::MapOpaque.broken_if(with_pointer)?;
+    /// Raises the map count, unless it is the first Map and the platform has no range for it.
+    #[inline(never)]
+    fn raise_count(&self, range: &HeapRange<'d>) -> bool {
+        let next = |count: u32| if count == 0 { IN_TRANSITION } else { (count + 1).min(STUCK) };
+        if range.maps.step(next) > 0 {
+            return true;
         }
-        Ok((subresource.offset, subresource.stored_bytes))
+        let address = self.0.device.arena.platform.map(range.memory, range.heap.0.page());
+        if let Some(address) = address {
+            range.maps.address.store(address.as_ptr(), Ordering::Relaxed);
+            self.0.retain(1);
+        }
+        range.maps.count.store(address.is_some().into(), Ordering::Release);
+        address.is_some()
     }
 
     /// Raises the map count, and returns the CPU address range of the whole resource.
-    #[inline]
+    #[inline(always)]
     fn count_map(&self, range: &HeapRange<'d>) -> Result<Span<'d>> {
-        // A count that cannot rise stays, and the range is never given back.
-        let next = |count: u32| {
-            if count == 0 { IN_TRANSITION } else { (count + 1).min(IN_TRANSITION - 1) }
-        };
-        if range.maps.step(next) == 0 {
-            let address = self.0.device.arena.platform.map(range.memory, range.heap.0.page());
-            if let Some(address) = address {
-                range.maps.address.store(address.as_ptr(), Ordering::Relaxed);
-                self.0.retain(1);
-            }
-            range.maps.count.store(address.is_some().into(), Ordering::Release);
-            address.ok_or(Error::NoAddressRange(range.memory.len() as u64))?;
+        if !range.maps.try_nested_step(1, 1) && !self.raise_count(range) {
+            return Err(Error::NoAddressRange(range.memory.len() as u64));
         }
         let address = range.maps.address.load(Ordering::Relaxed);
         // SAFETY: the count is above zero, so this is the platform's range, of this length. The
         // mapping that holds the span holds the count too.
         Ok(unsafe { Span::new(NonNull::new_unchecked(address), range.memory.len()) })
+    }
+
+    /// Lowers the map count. The last Unmap gives back the address range, and maybe the resource.
+    ///
+    /// # Safety
+    /// The caller holds a count, and uses neither the range nor `alias` again.
+    unsafe fn lower_count(alias: &mut ManuallyDrop<Self>) {
+        let Some(HeapRange { maps, memory, .. }) = alias.heap_range() else { return };
+        let next = |count| match count {
+            1 => IN_TRANSITION,
+            STUCK => STUCK,
+            _ => count - 1,
+        };
+        if maps.step(next) == 1 {
+            // SAFETY: this was the last mapping, so the range is the platform's to take back, and
+            // the reference that the count held is ours to give up.
+            unsafe {
+                let start = NonNull::new_unchecked(maps.address.load(Ordering::Relaxed));
+                alias.0.device.arena.platform.unmap(Span::new(start, memory.len()));
+                maps.count.store(0, Ordering::Release);
+                ManuallyDrop::drop(alias);
+            }
+        }
     }
 }
 
@@ -168,19 +198,17 @@ impl<'d, A> Mapping<'d, A> {
         read_range: impl RangeBounds<u64>,
     ) -> Result<Self> {
         let range = resource.cpu_visible_range()?;
-        let (offset, len) = if resource.desc().is_buffer() {
-            Quantity::Subresource.below(subresource, 1u32)?;
-            (0, range.memory.len() as u64)
-        } else {
-            resource.mappable_texels(subresource, with_pointer)?
+        let (offset, len) = match (resource.desc().is_buffer(), subresource) {
+            (true, 0) => (0, range.memory.len()),
+            _ => (range.class.mappable)(resource.layout(), subresource, with_pointer)?,
         };
         let read = resolve(read_range, len)?;
         let mapping = Self {
-            bytes: resource.count_map(range)?.part(offset, len),
+            bytes: resource.count_map(range)?.slice(offset..offset + len),
             // SAFETY: the map count keeps the resource alive until this mapping lowers it.
             resource: unsafe { resource.alias() },
-            offset: offset as usize,
-            is_cached: resource.0.device.arena.needs_cache_work(range.heap.0.page()),
+            offset,
+            is_cached: range.is_cached,
             is_written: with_pointer,
             access: PhantomData,
         };
@@ -212,29 +240,29 @@ impl<'d, A> Mapping<'d, A> {
     /// Makes what the CPU wrote in `range` visible to other bus masters, without unmapping.
     #[inline]
     pub fn clean(&self, range: impl RangeBounds<u64>) -> Result {
-        resolve(range, self.len() as u64).map(|range| self.clean_lines(range))
+        resolve(range, self.len()).map(|range| self.clean_lines(range))
     }
 
     /// Makes what other bus masters wrote in `range` visible to the CPU. What the CPU has written
     /// in the same cache lines is kept.
     pub fn invalidate(&self, range: impl RangeBounds<u64>) -> Result {
-        resolve(range, self.len() as u64).map(|range| self.invalidate_lines(range))
+        resolve(range, self.len()).map(|range| self.invalidate_lines(range))
     }
 
     #[inline]
-    fn clean_lines(&self, range: Range<u64>) {
+    fn clean_lines(&self, range: Range<usize>) {
         if !range.is_empty() {
             if self.is_cached {
-                self.arena().platform.clean(self.bytes.part(range.start, range.end - range.start));
+                self.arena().platform.clean(self.bytes.slice(range));
             }
             self.arena().platform.store_barrier();
         }
     }
 
-    #[inline]
-    fn invalidate_lines(&self, range: Range<u64>) {
+    #[inline(always)]
+    fn invalidate_lines(&self, range: Range<usize>) {
         if self.is_cached && !range.is_empty() {
-            let bytes = self.bytes.part(range.start, range.end - range.start);
+            let bytes = self.bytes.slice(range);
             self.arena().platform.clean_and_invalidate(bytes);
         }
     }
@@ -302,23 +330,11 @@ impl<A> Drop for Mapping<'_, A> {
     #[inline]
     fn drop(&mut self) {
         if self.is_written {
-            self.clean_lines(0..self.len() as u64);
+            self.clean_lines(0..self.len());
         }
-        let (platform, range) = (self.arena().platform, self.heap_range());
-        let (maps, len) = (&range.maps, range.memory.len());
-        let next = |count| match count {
-            1 => IN_TRANSITION,
-            _ if count == IN_TRANSITION - 1 => count,
-            _ => count - 1,
-        };
-        if maps.step(next) == 1 {
-            // SAFETY: this was the last mapping, so the range is the platform's to take back, and
-            // the reference that the count held is ours to give up.
-            unsafe {
-                platform.unmap(Span::new(self.bytes.start().sub(self.offset), len));
-                maps.count.store(0, Ordering::Release);
-                ManuallyDrop::drop(&mut self.resource);
-            }
+        if !self.heap_range().maps.try_nested_step(2, -1) {
+            // SAFETY: this mapping holds a count, and its alias is not used again.
+            unsafe { Resource::lower_count(&mut self.resource) }
         }
     }
 }
@@ -340,8 +356,8 @@ impl Resource<'_> {
 }
 
 /// Only a range that is not empty has to lie within `len`.
-#[inline]
-fn resolve(range: impl RangeBounds<u64>, len: u64) -> Result<Range<u64>> {
+#[inline(always)]
+fn resolve(range: impl RangeBounds<u64>, len: usize) -> Result<Range<usize>> {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(&start) => start.saturating_add(1),
@@ -350,7 +366,10 @@ fn resolve(range: impl RangeBounds<u64>, len: u64) -> Result<Range<u64>> {
     let end = match range.end_bound() {
         Bound::Included(&end) => end.saturating_add(1),
         Bound::Excluded(&end) => end,
-        Bound::Unbounded => len,
+        Bound::Unbounded => len as u64,
     };
-    if start < end { Quantity::RangeEnd.at_most(end, len).map(|()| start..end) } else { Ok(0..0) }
+    if start >= end {
+        return Ok(0..0);
+    }
+    Quantity::RangeEnd.at_most(end, len as u64).map(|()| start as usize..end as usize)
 }

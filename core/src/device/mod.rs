@@ -1,6 +1,7 @@
 //! The device, and what it makes: resources, mappings, command lists, queues and fences.
 
 mod access;
+mod class;
 mod command_list;
 mod copy;
 mod fence;
@@ -10,6 +11,7 @@ mod resource;
 mod tables;
 mod translate;
 
+use class::Class;
 pub use command_list::CommandList;
 pub use copy::{CopyLocation, TileCopyFlags};
 pub use fence::{Event, Fence};
@@ -23,7 +25,7 @@ pub use translate::{GpuAddress, TileMappings};
 
 use crate::bytes::{BytesMut, Span};
 use crate::error::{Quantity, Result, Rule};
-use crate::layout::{Capabilities, ResourceDesc, ResourceLayout};
+use crate::layout::{Capabilities, ResourceDesc};
 use crate::memory::{
     Arena, Heap, HeapDesc, HeapFlags, OnRelease, Record, RegionId, Shared, Storage, Table,
 };
@@ -150,39 +152,30 @@ impl<'d> Device<'d> {
 
     /// `CreateCommittedResource`: a resource on a heap of its own, which takes only the bytes
     /// that the resource stores, rounded up to a cache line.
+    #[inline(always)]
     pub fn create_committed_resource(
         &'d self,
         desc: &ResourceDesc,
         heap: impl Into<HeapDesc>,
     ) -> Result<Resource<'d>> {
-        let layout = self.layout(desc, false)?;
-        let heap = heap.into().resolve(layout.stored_bytes(), &self.options.capabilities)?;
-        heap.check_holds(&layout)?;
-        let heap = Heap::allocate(&self.arena, layout.stored_bytes(), heap)?;
-        Resource::on_heap(self, layout, ResourceKind::Committed, heap, 0)
+        self.commit(Class::of(desc), desc, heap.into())
     }
 
     /// `CreatePlacedResource`: a resource over a range of a heap. Ranges may overlap.
+    #[inline(always)]
     pub fn create_placed_resource(
         &'d self,
         heap: &Heap<'d>,
         offset: u64,
         desc: &ResourceDesc,
     ) -> Result<Resource<'d>> {
-        self.check_owns(&heap.0)?;
-        let layout = self.layout(desc, false)?;
-        heap.desc().check_holds(&layout)?;
-        let alignment = layout.desc().alignment;
-        Quantity::HeapAlignment.at_least(heap.desc().alignment, alignment.into())?;
-        Quantity::HeapOffset.aligned(offset, alignment)?;
-        Quantity::HeapEnd.at_most(offset.saturating_add(layout.stored_bytes()), heap.size())?;
-        Resource::on_heap(self, layout, ResourceKind::Placed, heap.clone(), offset)
+        self.place(Class::of(desc), desc, heap, offset)
     }
 
     /// `CreateReservedResource`: addresses only, with every tile unmapped. Its cost does not
     /// depend on its size.
     pub fn create_reserved_resource(&'d self, desc: &ResourceDesc) -> Result<Resource<'d>> {
-        Resource::reserved(self, self.layout(desc, true)?)
+        Resource::reserved(self, (Class::of(desc).layout)(&self.options, desc, true)?)
     }
 
     /// The live heaps, those of committed resources included.
@@ -222,14 +215,34 @@ impl<'d> Device<'d> {
         desc.resolve(size, &self.options.capabilities)
     }
 
-    fn layout(&self, desc: &ResourceDesc, reserved: bool) -> Result<ResourceLayout> {
-        let layout = ResourceLayout::of(desc, reserved)?;
-        if !desc.is_buffer() {
-            self.options.capabilities.check(&layout, reserved)?;
-            Rule::DevicePattern
-                .broken_if(!self.options.patterns.iter().all(Pattern::suits_a_device))?;
-        }
-        Ok(layout)
+    fn commit(
+        &'d self,
+        class: &'static Class,
+        desc: &ResourceDesc,
+        heap: HeapDesc,
+    ) -> Result<Resource<'d>> {
+        let layout = &(class.layout)(&self.options, desc, false)?;
+        let heap = heap.resolve(layout.stored_bytes(), &self.options.capabilities)?;
+        heap.check_holds(layout)?;
+        let heap = Heap::allocate(&self.arena, layout.stored_bytes(), heap)?;
+        Resource::on_heap(self, class, layout, ResourceKind::Committed, heap, 0)
+    }
+
+    fn place(
+        &'d self,
+        class: &'static Class,
+        desc: &ResourceDesc,
+        heap: &Heap<'d>,
+        offset: u64,
+    ) -> Result<Resource<'d>> {
+        self.check_owns(&heap.0)?;
+        let layout = &(class.layout)(&self.options, desc, false)?;
+        heap.desc().check_holds(layout)?;
+        let alignment = layout.desc().alignment;
+        Quantity::HeapAlignment.at_least(heap.desc().alignment, alignment.into())?;
+        Quantity::HeapOffset.aligned(offset, alignment)?;
+        Quantity::HeapEnd.at_most(offset.saturating_add(layout.stored_bytes()), heap.size())?;
+        Resource::on_heap(self, class, layout, ResourceKind::Placed, heap.clone(), offset)
     }
 
     #[inline]

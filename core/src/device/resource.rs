@@ -2,13 +2,14 @@
 
 use core::fmt;
 
-use super::Device;
 use super::mapping::MapState;
+use super::{Class, Device};
 use crate::bytes::Span;
 use crate::error::{Result, Rule};
 use crate::layout::{ResourceDesc, ResourceLayout};
 use crate::memory::{Heap, HeapType, Leased, Reach, Record, Shared, Table};
 use crate::page_table::PageTable;
+use crate::platform::CpuPage;
 
 /// Where a resource's memory comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +47,11 @@ pub(crate) struct HeapRange<'d> {
     pub heap: Heap<'d>,
     pub memory: Span<'d>,
     pub maps: MapState,
+    pub(super) class: &'static Class,
+    /// Whether the heap's type lets the CPU reach it. Kept so that Map need not work it out.
+    pub is_visible: bool,
+    /// Whether the platform has cache work to do for it, kept likewise.
+    pub is_cached: bool,
     kind: ResourceKind,
 }
 
@@ -70,14 +76,17 @@ pub struct Resource<'d>(pub(crate) Shared<'d, ResourceRecord<'d>>);
 impl<'d> Resource<'d> {
     pub(super) fn on_heap(
         device: &'d Device<'d>,
-        layout: ResourceLayout,
+        class: &'static Class,
+        layout: &ResourceLayout,
         kind: ResourceKind,
         heap: Heap<'d>,
         offset: u64,
     ) -> Result<Self> {
         let memory = heap.0.memory().part(offset, layout.stored_bytes());
-        let backing = Backing::Heap(HeapRange { heap, memory, maps: MapState::new(), kind });
-        Self::new(device, layout, backing)
+        let (maps, is_cached) = (MapState::new(), device.arena.needs_cache_work(heap.0.page()));
+        let is_visible = heap.desc().heap_type.cpu_page() != CpuPage::NotAvailable;
+        let range = HeapRange { heap, memory, maps, class, is_visible, is_cached, kind };
+        Self::new(device, *layout, Backing::Heap(range))
     }
 
     pub(super) fn reserved(device: &'d Device<'d>, layout: ResourceLayout) -> Result<Self> {

@@ -18,6 +18,7 @@ pub struct ResourceLayout {
     desc: ResourceDesc,
     /// Kept because nearly every call needs it, and nearly every format has no other plane.
     first_plane: Layer,
+    stored_bytes: u64,
 }
 
 /// What all layers of a plane have in common.
@@ -97,11 +98,27 @@ impl ResourceLayout {
         Self::of(desc, true)
     }
 
-    pub(crate) fn of(desc: &ResourceDesc, reserved: bool) -> Result<Self> {
-        let desc = rules::resolve(desc, reserved)?;
-        let mut layout = Self { desc, first_plane: Layer::default() };
+    fn of(desc: &ResourceDesc, reserved: bool) -> Result<Self> {
+        if desc.is_buffer() {
+            Self::of_buffer(desc, reserved)
+        } else {
+            Self::of_texture(desc, reserved)
+        }
+    }
+
+    pub(crate) fn of_buffer(desc: &ResourceDesc, reserved: bool) -> Result<Self> {
+        let (desc, bytes) = (rules::resolve_buffer(desc, reserved)?, desc.width);
+        let standard_tiles = bytes.div_ceil(TILE_SIZE) as u32;
+        let first_plane = Layer { standard_mips: 1, standard_tiles, bytes };
+        Ok(Self { desc, first_plane, stored_bytes: bytes })
+    }
+
+    pub(crate) fn of_texture(desc: &ResourceDesc, reserved: bool) -> Result<Self> {
+        let desc = rules::resolve_texture(desc, reserved)?;
+        let mut layout = Self { desc, first_plane: Layer::default(), stored_bytes: 0 };
         layout.first_plane = layout.measure_layer(0);
-        Quantity::ResourceSize.at_most(layout.stored_bytes(), MAX_RESOURCE_SIZE)?;
+        layout.stored_bytes = layout.plane_offset(desc.format.plane_count());
+        Quantity::ResourceSize.at_most(layout.stored_bytes, MAX_RESOURCE_SIZE)?;
         Ok(layout)
     }
 
@@ -124,8 +141,9 @@ impl ResourceLayout {
     }
 
     /// The bytes that the resource really takes, not rounded to its alignment.
-    pub fn stored_bytes(&self) -> u64 {
-        self.plane_offset(self.desc.format.plane_count())
+    #[inline]
+    pub const fn stored_bytes(&self) -> u64 {
+        self.stored_bytes
     }
 
     /// The size and alignment that Direct3D reports.
@@ -267,8 +285,7 @@ impl ResourceLayout {
                 layer.standard_tiles += volume(grid) as u32;
             }
         }
-        let in_tiles = self.texture_layout().is_64kb() || layer.standard_mips > 0;
-        if in_tiles && !self.desc.is_buffer() {
+        if self.texture_layout().is_64kb() || layer.standard_mips > 0 {
             layer.bytes = align(layer.bytes, TILE_SIZE);
         }
         layer

@@ -7,7 +7,7 @@ use super::{
 use crate::error::{Quantity, Result, Rule};
 use crate::{Error, Format};
 
-const TIGHT_BUFFER_ALIGNMENT: u64 = 8;
+const TIGHT_BUFFER_ALIGNMENT: u32 = 8;
 
 /// `D3D12_TILED_RESOURCES_TIER`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,39 +82,45 @@ impl Default for Capabilities {
     }
 }
 
-/// Checks `desc` and fills in its mip count, alignment, layout and flags.
-pub(super) fn resolve(desc: &ResourceDesc, reserved: bool) -> Result<ResourceDesc> {
-    let layout = desc.layout.unwrap_or(match (desc.is_buffer(), reserved) {
-        (true, _) => TextureLayout::RowMajor,
-        (false, true) => TextureLayout::UndefinedSwizzle64Kb,
-        (false, false) => TextureLayout::Unknown,
-    });
+/// Checks a buffer's description, and fills in its alignment, layout and flags.
+pub(super) fn resolve_buffer(desc: &ResourceDesc, reserved: bool) -> Result<ResourceDesc> {
+    let layout = desc.layout.unwrap_or(TextureLayout::RowMajor);
+    let flags = desc.flags.unwrap_or_default();
+    let tight = check_tightness(layout, flags, reserved)?;
+    check_buffer(desc, layout, flags)?;
+    let alignment = if tight { TIGHT_BUFFER_ALIGNMENT } else { TILE_SIZE as u32 };
+    if desc.alignment != 0 {
+        Quantity::Alignment.exactly(desc.alignment, alignment)?;
+    }
+    Ok(ResourceDesc { alignment, layout: Some(layout), flags: Some(flags), ..*desc })
+}
+
+/// Checks a texture's description, and fills in its mip count, alignment, layout and flags.
+pub(super) fn resolve_texture(desc: &ResourceDesc, reserved: bool) -> Result<ResourceDesc> {
+    let natural =
+        if reserved { TextureLayout::UndefinedSwizzle64Kb } else { TextureLayout::Unknown };
+    let layout = desc.layout.unwrap_or(natural);
     let flags = desc.flags.unwrap_or_else(|| natural_flags(desc, layout));
-    let tight = flags.contains(ResourceFlags::USE_TIGHT_ALIGNMENT);
-    Rule::TightAlignmentWithTiles.broken_if(tight && (reserved || layout.is_64kb()))?;
+    check_tightness(layout, flags, reserved)?;
+    Rule::ReservedTextureLayout.broken_if(reserved && !layout.is_64kb())?;
 
     let mut resolved = ResourceDesc { layout: Some(layout), flags: Some(flags), ..*desc };
-    let alignment = if desc.is_buffer() {
-        check_buffer(desc, layout, flags)?;
-        let alignment = if tight { TIGHT_BUFFER_ALIGNMENT } else { TILE_SIZE };
-        if desc.alignment != 0 {
-            Quantity::Alignment.exactly(desc.alignment, alignment)?;
-        }
-        alignment
-    } else {
-        Rule::ReservedTextureLayout.broken_if(reserved && !layout.is_64kb())?;
-        resolved.mip_levels = check_texture_size(desc)?;
-        check_texture_use(&resolved, flags)?;
-        check_texture_layout(&resolved, layout, flags)?;
-        texture_alignment(&resolved, layout, flags)?
-    };
-    resolved.alignment = alignment as u32;
+    resolved.mip_levels = check_texture_size(desc)?;
+    check_texture_use(&resolved, flags)?;
+    check_texture_layout(&resolved, layout, flags)?;
+    resolved.alignment = texture_alignment(&resolved, layout, flags)? as u32;
     Ok(resolved)
+}
+
+/// Returns whether the flags ask for tight alignment.
+#[inline(always)]
+fn check_tightness(layout: TextureLayout, flags: ResourceFlags, reserved: bool) -> Result<bool> {
+    let tight = flags.contains(ResourceFlags::USE_TIGHT_ALIGNMENT);
+    Rule::TightAlignmentWithTiles.broken_if(tight && (reserved || layout.is_64kb())).map(|()| tight)
 }
 
 fn natural_flags(desc: &ResourceDesc, layout: TextureLayout) -> ResourceFlags {
     match (desc.sample_count > 1, desc.format.is_depth()) {
-        _ if desc.is_buffer() => ResourceFlags::empty(),
         (true, true) => ResourceFlags::ALLOW_DEPTH_STENCIL,
         (true, false) => ResourceFlags::ALLOW_RENDER_TARGET,
         _ if layout == TextureLayout::RowMajor => ResourceFlags::ALLOW_CROSS_ADAPTER,
@@ -125,7 +131,8 @@ fn natural_flags(desc: &ResourceDesc, layout: TextureLayout) -> ResourceFlags {
 fn check_buffer(desc: &ResourceDesc, layout: TextureLayout, flags: ResourceFlags) -> Result {
     Quantity::BufferSize.within(desc.width, 1, MAX_RESOURCE_SIZE)?;
     let counts = [desc.height, desc.depth_or_array_size, desc.mip_levels, desc.sample_count];
-    Rule::BufferShape.broken_if(counts != [1; 4] || desc.format != Format::UNKNOWN)?;
+    Rule::BufferShape
+        .broken_if(!matches!(counts, [1, 1, 1, 1]) || desc.format != Format::UNKNOWN)?;
     Rule::BufferLayout.broken_if(layout != TextureLayout::RowMajor)?;
     let for_textures =
         ResourceFlags::ALLOW_DEPTH_STENCIL | ResourceFlags::ALLOW_SIMULTANEOUS_ACCESS;
@@ -201,7 +208,7 @@ fn check_texture_layout(
         }
         TextureLayout::RowMajor => Rule::RowMajorTexture.broken_if(
             desc.dimension != Dimension::Texture2D
-                || [desc.mip_levels, desc.depth_or_array_size, desc.sample_count] != [1; 3]
+                || (desc.mip_levels, desc.depth_or_array_size, desc.sample_count) != (1, 1, 1)
                 || depth_stencil
                 || desc.format.is_depth()
                 || desc.format.is_video()

@@ -7,7 +7,7 @@ use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
 
 use crate::error::{Error, Result, Rule};
-use crate::sync::{AtomicUsize, Lock, Ordering, const_fn, fence};
+use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering, const_fn, fence};
 
 /// What every slot's address must be a multiple of.
 pub const SLOT_ALIGNMENT: usize = 8;
@@ -105,7 +105,8 @@ struct Counts {
 /// The free slots of every table.
 pub(crate) struct Pools<'d> {
     storage: &'d dyn Storage,
-    is_ours: spin::Once<bool>,
+    /// Changes only under the lock.
+    is_ours: AtomicBool,
     counts: Lock<[Counts; Table::ALL.len()]>,
 }
 
@@ -113,7 +114,7 @@ impl<'d> Pools<'d> {
     const_fn! {
         pub fn new(storage: &'d dyn Storage) -> Self {
             let empty = Counts { first_free: NONE, touched: 0, taken: 0 };
-            Self { storage, is_ours: spin::Once::new(), counts: Lock::new([empty; Table::ALL.len()]) }
+            Self { storage, is_ours: AtomicBool::new(false), counts: Lock::new([empty; Table::ALL.len()]) }
         }
     }
 
@@ -182,7 +183,9 @@ impl<'d> Pools<'d> {
     fn count_in(&self, counts: &mut Counts, table: Table, slots: u32) -> Result {
         let taken = counts.taken.saturating_add(slots);
         if taken > counts.touched {
-            Rule::StorageInUse.broken_if(!self.is_ours.call_once(|| self.storage.claim()))?;
+            let is_ours = self.is_ours.load(Ordering::Relaxed) || self.storage.claim();
+            self.is_ours.store(is_ours, Ordering::Relaxed);
+            Rule::StorageInUse.broken_if(!is_ours)?;
             if taken > table.max_slots() || self.storage.slot(table, taken - 1).is_none() {
                 return Err(Error::TableFull(table));
             }

@@ -48,11 +48,14 @@ pub(crate) struct PageTable<'d> {
     root_shift: u32,
     /// Covers every heap that has been mapped since the table was last empty.
     reach: Reach,
+    /// A pointer, so that firmware with no reserved resource does not link what it points to.
+    release_all: fn(&'d Pools<'d>, &Tree<'d>),
 }
 
 impl<'d> PageTable<'d> {
     pub fn new(pools: &'d Pools<'d>, tiles: u32) -> Self {
-        Self { pools, root: None, root_shift: root_shift(tiles), reach: Reach::NOTHING }
+        let (root_shift, release_all) = (root_shift(tiles), writer::release_all);
+        Self { pools, root: None, root_shift, reach: Reach::NOTHING, release_all }
     }
 
     #[inline]
@@ -122,7 +125,7 @@ impl Pages for PageTable<'_> {
 
 impl Drop for PageTable<'_> {
     fn drop(&mut self) {
-        writer::release_all(self.pools, &self.root);
+        (self.release_all)(self.pools, &self.root);
     }
 }
 

@@ -60,8 +60,10 @@ fn nested_map() -> Result {
     let buffer =
         device().create_committed_resource(&ResourceDesc::buffer(256), HeapType::Upload)?;
     let map_and_unmap = || {
-        (0..ROUNDS)
-            .try_for_each(|_| black_box(&buffer).map(0).map(|map| _ = black_box(map.as_ptr())))
+        for _ in 0..ROUNDS {
+            black_box(black_box(&buffer).map(0)?.as_ptr());
+        }
+        Ok(())
     };
     println!("first Map + Unmap: {} instructions", instructions(map_and_unmap)? / ROUNDS);
     let _outer = buffer.map(0)?;
