@@ -9,6 +9,19 @@ use super::{Direction, Transfer};
 use crate::bytes::Span;
 use crate::swizzle::pattern::{Blocks, CELL_BITS, LINE_BITS, MAX_BLOCK_LINES, TRANSPOSED_BLOCK};
 
+/// A loop of up to four rounds that is unrolled also in a build for size, as firmware's is.
+macro_rules! unrolled {
+    ($index:ident in $end:expr, step $step:expr, $body:block) => {
+        unrolled!($index in $end, $step, $body, rounds 0 1 2 3)
+    };
+    ($index:ident in $end:expr, $step:expr, $body:block, rounds $($round:literal)*) => {
+        $(if const { $round * $step < $end } {
+            let $index = $round * $step;
+            $body
+        })*
+    };
+}
+
 /// Moves a pattern in which a tiled line is four rows of one cell, as in the standard swizzle.
 ///
 /// Four linear lines, one above the other, and the four tiled lines that hold the same bytes are
@@ -41,21 +54,21 @@ pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, ahead: Option<usi
 #[inline(always)]
 unsafe fn transpose_lines<V: Vector>(dst: [*mut u8; 4], src: [*mut u8; 4], stream: bool) {
     // A narrow vector takes the matrix in squares of its own width.
-    for row in (0..4 / V::LANES).map(|square| square * V::LANES) {
-        for column in (0..4 / V::LANES).map(|square| square * V::LANES) {
+    unrolled!(row in 4, step V::LANES, {
+        unrolled!(column in 4, step V::LANES, {
             // SAFETY: each access stays within one of the caller's lines.
             unsafe {
                 let mut square = [V::load(src[column].add(row * CELL)); 4];
-                for lane in 1..V::LANES {
+                unrolled!(lane in V::LANES, step 1, {
                     square[lane] = V::load(src[column + lane].add(row * CELL));
-                }
+                });
                 let square = V::transpose(square);
-                for lane in 0..V::LANES {
+                unrolled!(lane in V::LANES, step 1, {
                     put(square[lane], dst[row + lane].add(column * CELL), stream);
-                }
+                });
             }
-        }
-    }
+        });
+    });
 }
 
 /// Moves any other regular pattern, by putting each destination line together from source cells.

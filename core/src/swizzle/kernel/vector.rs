@@ -73,21 +73,24 @@ pub(super) static PORTABLE: Isa = Isa {
 };
 
 /// A cell as four aligned words, which a microcontroller moves with its multi-word instructions.
+/// As an array it would be moved by a call of `memcpy` in a build for size.
 #[derive(Clone, Copy)]
-struct Words([u32; 4]);
+struct Words(u32, u32, u32, u32);
 
 impl Vector for Words {
     const LANES: usize = 1;
 
     #[inline(always)]
     unsafe fn load(from: *const u8) -> Self {
+        let from = from.cast::<u32>();
         // SAFETY: the caller passes a valid and aligned pointer.
-        Self(unsafe { from.cast::<[u32; 4]>().read() })
+        unsafe { Self(*from, *from.add(1), *from.add(2), *from.add(3)) }
     }
 
     #[inline(always)]
     unsafe fn store(self, to: *mut u8) {
+        let to = to.cast::<u32>();
         // SAFETY: the caller passes a valid and aligned pointer.
-        unsafe { to.cast::<[u32; 4]>().write(self.0) }
+        unsafe { Self(*to, *to.add(1), *to.add(2), *to.add(3)) = self }
     }
 }
