@@ -78,8 +78,22 @@ impl Span<'_> {
     /// Copies from a span of the same length, which may overlap this one.
     #[inline]
     pub(crate) fn copy_from(self, source: Span<'_>) {
+        let (to, from) = (self.start, source.slice(0..self.len).start);
         // SAFETY: both are allocated for `self.len` bytes, and the caller holds their leases.
-        unsafe { self.start.copy_from(source.part(0, self.len as u64).start, self.len) }
+        unsafe {
+            if !cfg!(target_os = "none") {
+                to.copy_from(from, self.len);
+            } else if to.addr().get().abs_diff(from.addr().get()) >= self.len {
+                to.copy_from_nonoverlapping(from, self.len);
+            } else {
+                // Overlap is rare, and `memmove` is 1.5 KB of flash. Being volatile keeps this loop
+                // from becoming a call of it.
+                for step in 0..self.len {
+                    let at = if to < from { step } else { self.len - 1 - step };
+                    to.add(at).write_volatile(from.add(at).read());
+                }
+            }
+        }
     }
 
     #[inline]

@@ -233,9 +233,14 @@ impl Quantity {
         if value & (unit - 1) == 0 { Ok(()) } else { Err(Error::Misaligned { what, value, unit }) }
     }
 
-    pub(crate) fn multiple_of(self, value: impl Into<u64>, unit: u32) -> Result {
-        let (what, value, unit) = (self, value.into(), unit.into());
-        if value % unit == 0 { Ok(()) } else { Err(Error::Misaligned { what, value, unit }) }
+    pub(crate) fn multiple_of(self, value: impl Into<u64>, unit: u16) -> Result {
+        let (what, value) = (self, value.into());
+        // In digits of 16 bits, as dividing 64 bits would link a kilobyte into 32-bit firmware.
+        let digits = [48, 32, 16, 0].map(|shift| u32::from((value >> shift) as u16));
+        match digits.into_iter().fold(0, |rest, digit| (rest << 16 | digit) % u32::from(unit)) {
+            0 => Ok(()),
+            _ => Err(Error::Misaligned { what, value, unit: unit.into() }),
+        }
     }
 }
 

@@ -213,7 +213,7 @@ impl TexelBox {
 }
 
 /// A point given in texels, in blocks. It must lie on a block's corner, within `limit` blocks.
-#[inline]
+#[cfg_attr(not(target_os = "none"), inline)]
 pub(crate) fn blocks(
     mut point: [u32; 3],
     names: [Quantity; 3],

@@ -39,8 +39,8 @@ impl Footprint {
 
         let (offset_unit, pitch_unit) =
             if unrestricted_pitch { (bytes, bytes) } else { (OFFSET_ALIGNMENT, PITCH_ALIGNMENT) };
-        Quantity::FootprintOffset.multiple_of(self.offset, offset_unit as u32)?;
-        Quantity::RowPitch.multiple_of(self.row_pitch, pitch_unit as u32)?;
+        Quantity::FootprintOffset.multiple_of(self.offset, offset_unit as u16)?;
+        Quantity::RowPitch.multiple_of(self.row_pitch, pitch_unit as u16)?;
         let row_bytes = u64::from(elements[0]) * bytes;
         Quantity::RowPitch.at_least(self.row_pitch, row_bytes)?;
         let rows = u64::from(elements[1]) * u64::from(depth);

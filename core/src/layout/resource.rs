@@ -168,7 +168,7 @@ impl ResourceLayout {
     }
 
     /// The subresource with this index.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub fn subresource(&self, index: u32) -> Result<Subresource> {
         Quantity::Subresource.below(index, self.subresource_count())?;
         if index == 0 {
@@ -211,7 +211,7 @@ impl ResourceLayout {
     }
 
     /// A mip of a plane, as if it were at the start of the resource.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub(super) fn mip(&self, plane: u32, mip: u32) -> Subresource {
         let desc = &self.desc;
         if desc.is_buffer() {

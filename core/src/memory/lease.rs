@@ -125,12 +125,11 @@ impl<'a> Lease<'a> {
     #[inline]
     pub fn release(&mut self) -> bool {
         let Some(holder) = self.holder.take() else { return false };
-        let (mut table, mut was_wanted) = (self.leases.0.lock(), false);
-        for at in (0..table.len()).rev() {
-            if table[at].holder == holder {
-                was_wanted |= table.swap_remove(at).is_wanted;
-            }
-        }
+        let mut was_wanted = false;
+        self.leases.0.lock().retain(|claim| {
+            was_wanted |= claim.holder == holder && claim.is_wanted;
+            claim.holder != holder
+        });
         was_wanted
     }
 

@@ -48,14 +48,14 @@ impl<'a> Copier<'a> {
         if size.contains(&0) {
             return;
         }
-        match (dst.arrangement, src.arrangement) {
+        match (&dst.arrangement, &src.arrangement) {
             (Arrangement::Tiled(tiles), _) => {
-                dst.for_each_part(&tiles, size, |part| self.fill_tile(dst, &tiles, src, part));
+                dst.for_each_part(tiles, size, |part| self.fill_tile(dst, tiles, src, part));
             }
             (_, Arrangement::Tiled(tiles)) => {
-                src.for_each_part(&tiles, size, |part| self.read_tile(dst, src, &tiles, part));
+                src.for_each_part(tiles, size, |part| self.read_tile(dst, src, tiles, part));
             }
-            (Arrangement::Linear(dst_pitch), Arrangement::Linear(src_pitch)) => {
+            (&Arrangement::Linear(dst_pitch), &Arrangement::Linear(src_pitch)) => {
                 for_each_run(size, [dst_pitch, src_pitch], |[to, from], len| {
                     self.copy_bytes(
                         dst.memory,
@@ -177,12 +177,12 @@ impl<'a> Copier<'a> {
 /// The offset of the source tile, if `part` is a whole tile on both sides and arranged alike.
 #[inline]
 fn twin_tile(src: &View, tiles: &Tiles, part: &Part) -> Option<u64> {
-    let Arrangement::Tiled(src_tiles) = src.arrangement else { return None };
+    let Arrangement::Tiled(src_tiles) = &src.arrangement else { return None };
     let shape = tiles.pattern.tile_bits.map(|bits| 1 << bits);
     let aligned = (0..3).all(|axis| src_tiles.corner[axis] % shape[axis] == 0);
     let mut offset = None;
     if aligned && part.size == shape && src_tiles.pattern.carries == tiles.pattern.carries {
-        src.for_each_part(&src_tiles, part.size, |twin| offset = Some(twin.offset));
+        src.for_each_part(src_tiles, part.size, |twin| offset = Some(twin.offset));
     }
     offset
 }

@@ -26,13 +26,14 @@ mod kernel;
 mod named;
 mod notation;
 mod pattern;
+mod standard;
 mod surface;
 mod view;
 
 pub use engine::{Engine, Workers};
 pub use kernel::Kernel;
-pub(crate) use named::standard;
 pub use notation::PatternError;
 pub use pattern::Pattern;
+pub(crate) use standard::Room;
 pub use surface::{Pitch, Surface, swizzle, unswizzle};
 pub(crate) use view::{Memory, Pages, View};

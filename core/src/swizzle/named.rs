@@ -2,10 +2,9 @@
 //!
 //! None has an XOR term, so each is spelled as the axis that supplies each offset bit, bit 0 first.
 
-use core::borrow::Borrow;
-
 use super::notation::{PatternError, element_bits};
 use super::pattern::{AXIS_BITS, MAX_TILE_BITS, Pattern};
+use super::standard::{Room, standard_tile_bits};
 
 type Result = core::result::Result<Pattern, PatternError>;
 /// Indexed by the logarithm of the element size.
@@ -49,12 +48,12 @@ impl Pattern {
 
     /// Direct3D's 64 KB standard swizzle for volumes.
     pub fn standard_3d(element_bytes: u32) -> Result {
-        Ok(*standard(sized(element_bytes)?, 0, true).borrow())
+        Ok(*Room::new().standard(sized(element_bytes)?, 0, true))
     }
 
     /// The vendors' extension of the standard swizzle to 2, 4, 8 or 16 samples.
     pub fn standard_msaa(element_bytes: u32, samples: u32) -> Result {
-        Ok(*standard(sized(element_bytes)?, parameter(samples, 16)? as u8, false).borrow())
+        Ok(*Room::new().standard(sized(element_bytes)?, parameter(samples, 16)? as u8, false))
     }
 
     /// Intel TileX: 4 KB, 512 bytes by 8 rows.
@@ -106,36 +105,13 @@ impl Pattern {
             (self.element_bits, self.sample_bits, self.tile_bits[2] > 0);
         let has_twin = element <= 4 && samples <= if volume { 0 } else { 4 };
         has_twin
-            && standard(element, samples, volume).borrow().tile_bits == self.tile_bits
+            && standard_tile_bits(element, samples, volume) == self.tile_bits
             && self.repeats_each_tile()
     }
 }
 
 /// A standard pattern, by the logarithms of its element size and sample count.
-#[cfg(not(target_os = "none"))]
-#[inline]
-pub(crate) fn standard(element: u8, samples: u8, volume: bool) -> impl Borrow<Pattern> {
-    /// For each element size: 1 to 16 samples, then the volume.
-    static TABLE: [Pattern; 30] = {
-        let mut table = [build_standard(0, 0, false); 30];
-        let mut at = 0;
-        while at < table.len() {
-            let kind = at as u8 % 6;
-            table[at] = build_standard(at as u8 / 6, kind % 5, kind == 5);
-            at += 1;
-        }
-        table
-    };
-    &TABLE[usize::from(element * 6 + if volume { 5 } else { samples })]
-}
-
-/// Firmware builds the pattern for each copy, which saves 8 KB of flash.
-#[cfg(target_os = "none")]
-pub(crate) fn standard(element: u8, samples: u8, volume: bool) -> impl Borrow<Pattern> {
-    build_standard(element, samples, volume)
-}
-
-const fn build_standard(element: u8, samples: u8, volume: bool) -> Pattern {
+pub(super) const fn build_standard(element: u8, samples: u8, volume: bool) -> Pattern {
     let mut axes = *if volume { STANDARD_3D } else { STANDARD_2D }[element as usize];
     let mut bit = axes.len() - samples as usize;
     while bit < axes.len() {

@@ -144,12 +144,15 @@ impl<'a> View<'a> {
 
     /// Cuts a box that is not empty along the tiles, in the order of their addresses.
     #[inline]
-    pub(super) fn for_each_part(
-        &self,
-        tiles: &Tiles,
-        size: [u32; 3],
-        mut visit: impl FnMut(&Part),
-    ) {
+    pub(super) fn for_each_part(&self, tiles: &Tiles, size: [u32; 3], visit: impl FnMut(&Part)) {
+        // Firmware has one copy of the walk for all visitors.
+        #[cfg(target_os = "none")]
+        let visit: &mut dyn FnMut(&Part) = &mut { visit };
+        self.walk(tiles, size, visit);
+    }
+
+    #[inline]
+    fn walk(&self, tiles: &Tiles, size: [u32; 3], mut visit: impl FnMut(&Part)) {
         let Tiles { pattern, grid, corner } = *tiles;
         let [x_bits, y_bits, z_bits] = pattern.tile_bits;
         let (tile_bytes, group_bits) = (u64::from(pattern.tile_bytes()), tiles.group_bits());

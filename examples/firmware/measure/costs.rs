@@ -86,6 +86,7 @@ fn one_tile() -> Result {
 
     // The worst element size of each: 1 to 16 bytes.
     let [mut there, mut back, mut through_device] = [0; 3];
+    let mut stack = DeepestCall { name: "", bytes: 0 };
     use Format::*;
     for (bits, format) in (0..).zip([R8_UINT, R16_UINT, R32_UINT, R32G32_UINT, R32G32B32A32_UINT]) {
         let pattern = Pattern::standard_2d(black_box(1 << bits))?;
@@ -99,7 +100,9 @@ fn one_tile() -> Result {
         let texture = device().create_committed_resource(&desc, HeapType::Default)?;
         let tile = TileRegion::run(TileCoordinate::new(0, 0), 1);
         through_device = instructions(|| texture.write_tiles(&tile, &*linear))?.max(through_device);
+        stack.call("write_tiles", || texture.write_tiles(&tile, &*linear));
     }
+    println!("stack of write_tiles: {} bytes", stack.bytes);
     for (name, count) in [("swizzle", there), ("unswizzle", back), ("write_tiles", through_device)]
     {
         let percent = (100 * count).div_ceil(copy);

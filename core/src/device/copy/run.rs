@@ -1,7 +1,5 @@
 //! Carrying a copy out: leases, the checks that depend on tile mappings, and cache duties.
 
-use core::borrow::Borrow;
-
 use super::shape::{DST, SRC, Shape, Side, Step};
 use crate::Format;
 use crate::bytes::Span;
@@ -11,7 +9,7 @@ use crate::error::{Error, Result, Rule};
 use crate::layout::{ResourceLayout, TILE_SIZE, TextureLayout, Tier};
 use crate::memory::{Access, Claims, Lease, Reach};
 use crate::platform::CpuPage;
-use crate::swizzle::{Memory, Pattern, standard};
+use crate::swizzle::{Memory, Pattern, Room};
 
 /// One end of a copy.
 #[derive(Clone, Copy)]
@@ -63,15 +61,15 @@ pub(crate) fn run<'a, 'd>(
     let [(dst, dst_reach), (src, src_reach)] = lease.claim(|claims| {
         Ok([ends[DST].claim(claims, Access::Write)?, ends[SRC].claim(claims, Access::Read)?])
     })?;
-    let layouts = ends.map(|end| end.resource().map(Resource::layout));
-    let patterns =
-        [DST, SRC].map(|end| choose_pattern(device, layouts[end]?, shape.tiled_plane(end)?));
-    let side = |end: usize, memory| Side {
-        memory,
-        layout: layouts[end],
-        pattern: patterns[end].as_ref().map(Chosen::get),
+    let (mut dst_room, mut src_room) = (Room::new(), Room::new());
+    let side = |end: usize, memory, room| {
+        let layout = ends[end].resource().map(Resource::layout);
+        let plane = layout.zip(shape.tiled_plane(end));
+        let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane, room));
+        Side { memory, layout, pattern }
     };
-    let copy = Copy { device, ends, sides: [side(DST, dst), side(SRC, src)], shape };
+    let sides = [side(DST, dst, &mut dst_room), side(SRC, src, &mut src_room)];
+    let copy = Copy { device, ends, sides, shape };
 
     let may_overlap = dst_reach.meets(&src_reach);
     if may_overlap {
@@ -219,28 +217,14 @@ impl Copy<'_, '_> {
     }
 }
 
-enum Chosen<'d, S> {
-    Custom(&'d Pattern),
-    Standard(S),
-}
-
-impl<S: Borrow<Pattern>> Chosen<'_, S> {
-    #[inline]
-    fn get(&self) -> &Pattern {
-        match self {
-            Self::Custom(pattern) => pattern,
-            Self::Standard(pattern) => pattern.borrow(),
-        }
-    }
-}
-
 /// The pattern of a plane's tiles, if the plane can have any.
 #[inline]
-fn choose_pattern<'d>(
-    device: &Device<'d>,
+fn choose_pattern<'a>(
+    device: &'a Device,
     layout: &ResourceLayout,
     plane: u32,
-) -> Option<Chosen<'d, impl Borrow<Pattern> + use<>>> {
+    room: &'a mut Room,
+) -> Option<&'a Pattern> {
     let desc = layout.desc();
     let (element_bytes, samples) =
         (desc.format.plane(plane).format.element_bytes(), desc.sample_count);
@@ -252,12 +236,6 @@ fn choose_pattern<'d>(
         let kind = (pattern.element_bytes(), pattern.samples(), pattern.tile()[2] > 1);
         is_opaque && kind == (element_bytes, samples, desc.is_volume())
     });
-    Some(match custom {
-        Some(pattern) => Chosen::Custom(pattern),
-        None => Chosen::Standard(standard(
-            element_bytes.ilog2() as u8,
-            samples.ilog2() as u8,
-            desc.is_volume(),
-        )),
-    })
+    let (element, samples) = (element_bytes.ilog2() as u8, samples.ilog2() as u8);
+    Some(custom.unwrap_or_else(|| room.standard(element, samples, desc.is_volume())))
 }

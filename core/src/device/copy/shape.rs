@@ -75,8 +75,8 @@ pub(crate) struct Side<'a> {
 
 impl<'a> Side<'a> {
     #[inline]
-    fn view(&self, place: Place) -> View<'a> {
-        match (place, self.pattern) {
+    fn view(&self, place: &Place) -> View<'a> {
+        match (*place, self.pattern) {
             (Place::Linear { offset, pitch }, _) => View::linear(self.memory, offset, pitch),
             (Place::Tiled { offset, grid, corner, .. }, Some(pattern)) => {
                 View::tiled(self.memory, offset, pattern, grid.map(u32::from)).at(corner)
@@ -91,6 +91,8 @@ pub(crate) enum Step<'s, 'a> {
     Bytes { offsets: [u64; 2], len: u64 },
     Box { views: [&'s View<'a>; 2], size: [u32; 3] },
 }
+
+type Visit<'v, 'a> = &'v mut dyn FnMut(Step<'_, 'a>);
 
 impl Shape {
     /// The plane that is copied on one end, where that may be in tiles.
@@ -119,38 +121,12 @@ impl Shape {
     }
 
     #[inline]
-    pub fn for_each_step<'a>(&self, sides: &[Side<'a>; 2], visit: &mut dyn FnMut(Step<'_, 'a>)) {
-        let mut visit_box = |places: [Place; 2], size| {
-            let views = [&sides[DST].view(places[DST]), &sides[SRC].view(places[SRC])];
-            visit(Step::Box { views, size });
-        };
+    pub fn for_each_step<'a>(&self, sides: &[Side<'a>; 2], visit: Visit<'_, 'a>) {
         match *self {
             Self::Bytes { to, from, len } => visit(Step::Bytes { offsets: [to, from], len }),
-            Self::Image { to, from, size } => visit_box([to, from], size),
-            Self::Tiles { runs, offset, flags } => {
-                let tiled = if flags.is_to_tiles() { DST } else { SRC };
-                let Some(layout) = sides[tiled].layout else { return };
-                for_each_tile(layout, runs, offset, |mut places, size| {
-                    places.swap(DST, tiled);
-                    match places {
-                        [Place::Linear { offset: to, .. }, Place::Linear { offset: from, .. }] => {
-                            visit(Step::Bytes { offsets: [to, from], len: size[0].into() });
-                        }
-                        [to, from] => visit(Step::Box {
-                            views: [&sides[DST].view(to), &sides[SRC].view(from)],
-                            size,
-                        }),
-                    }
-                });
-            }
-            Self::Plane(plane) => {
-                let (Some(dst), Some(src)) = (sides[DST].layout, sides[SRC].layout) else { return };
-                let pairs = dst.subresources().zip(src.subresources());
-                for (to, from) in pairs.filter(|(to, _)| to.plane == plane) {
-                    let size = [to.row_bytes(), to.elements[1], to.elements[2]];
-                    visit_box([Place::of(dst, &to, [0; 3]), Place::of(src, &from, [0; 3])], size);
-                }
-            }
+            Self::Image { ref to, ref from, size } => visit_box(sides, [to, from], size, visit),
+            Self::Tiles { runs, offset, flags } => visit_tiles(sides, runs, offset, flags, visit),
+            Self::Plane(plane) => visit_plane(sides, plane, visit),
         }
     }
 
@@ -164,6 +140,53 @@ impl Shape {
     }
 }
 
+// In firmware these stay apart, so that a copy's stack has the variables of only one shape.
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline)]
+fn visit_box<'a>(sides: &[Side<'a>; 2], places: [&Place; 2], size: [u32; 3], visit: Visit<'_, 'a>) {
+    visit(Step::Box {
+        views: [&sides[DST].view(places[DST]), &sides[SRC].view(places[SRC])],
+        size,
+    });
+}
+
+#[cfg_attr(target_os = "none", inline(never))]
+#[cfg_attr(not(target_os = "none"), inline)]
+fn visit_tiles<'a>(
+    sides: &[Side<'a>; 2],
+    runs: TileRuns,
+    offset: u64,
+    flags: TileCopyFlags,
+    visit: Visit<'_, 'a>,
+) {
+    let to_tiles = flags.is_to_tiles();
+    let Some(layout) = sides[if to_tiles { DST } else { SRC }].layout else { return };
+    for_each_tile(layout, runs, offset, |[tile, linear], size| {
+        match if to_tiles { [tile, linear] } else { [linear, tile] } {
+            [&Place::Linear { offset: to, .. }, &Place::Linear { offset: from, .. }] => {
+                visit(Step::Bytes { offsets: [to, from], len: size[0].into() });
+            }
+            places => visit_box(sides, places, size, visit),
+        }
+    });
+}
+
+#[inline(never)]
+fn visit_plane<'a>(sides: &[Side<'a>; 2], plane: u32, visit: Visit<'_, 'a>) {
+    let (Some(dst), Some(src)) = (sides[DST].layout, sides[SRC].layout) else { return };
+    let whole = |layout: &ResourceLayout, index| {
+        let subresource = layout.subresource(index).ok()?;
+        let [_, rows, slices] = subresource.elements;
+        Some((Place::of(layout, &subresource, [0; 3]), [subresource.row_bytes(), rows, slices]))
+    };
+    let count = dst.desc().mip_levels * dst.desc().array_size();
+    for index in plane * count..(plane + 1) * count {
+        if let (Some((to, size)), Some((from, _))) = (&whole(dst, index), &whole(src, index)) {
+            visit_box(sides, [to, from], *size, visit);
+        }
+    }
+}
+
 /// Calls `visit` with each tile's place in the resource and in the buffer, and the size of the
 /// part of it that lies within the resource.
 #[inline]
@@ -171,7 +194,7 @@ fn for_each_tile(
     layout: &ResourceLayout,
     runs: TileRuns,
     mut offset: u64,
-    mut visit: impl FnMut([Place; 2], [u32; 3]),
+    mut visit: impl FnMut([&Place; 2], [u32; 3]),
 ) {
     let desc = layout.desc();
     let ([width, height, depth], block) = (layout.tile_texels(), desc.format.block());
@@ -184,7 +207,7 @@ fn for_each_tile(
         offset += TILE_SIZE;
         if desc.is_buffer() {
             let len = TILE_SIZE.min(desc.width - start) as u32;
-            visit([Place::linear(start, 0, 0, [0; 3]), linear], [len, 1, 1]);
+            visit([&Place::linear(start, 0, 0, [0; 3]), &linear], [len, 1, 1]);
             continue;
         }
         current = current
@@ -200,7 +223,7 @@ fn for_each_tile(
         let position = [(tile - first) % across, row % down, row / down];
         let size = core::array::from_fn(|i| shape[i].min(extent[i] - position[i] * shape[i]));
         visit(
-            [Place::Tiled { offset: start, grid: [1, 1], corner: [0; 3], plane: 0 }, linear],
+            [&Place::Tiled { offset: start, grid: [1, 1], corner: [0; 3], plane: 0 }, &linear],
             size,
         );
     }

@@ -83,7 +83,7 @@ unsafe fn copy_short(dst: *mut u8, src: *const u8, len: usize) {
             2..4 => ends::<u16>(dst, src, len),
             4..8 => ends::<u32>(dst, src, len),
             8..CELL => ends::<u64>(dst, src, len),
-            _ => dst.cast::<[u8; CELL]>().write(src.cast::<[u8; CELL]>().read()),
+            _ => dst.cast::<u128>().write_unaligned(src.cast::<u128>().read_unaligned()),
         }
     }
 }
