@@ -1,6 +1,7 @@
 //! Small races, in every order that loom can find. `make loom` runs them.
 #![cfg(loom)]
 
+use std::cell::Cell;
 use std::ptr::NonNull;
 
 use loom::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -50,8 +51,23 @@ fn spawn<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> thread:
     thread::Builder::new().stack_size(STACK).spawn(job).unwrap()
 }
 
+thread_local! {
+    /// Loom reorders a store only against the last access before it, which in a compare-and-swap
+    /// loop is the loop's own load. Starting from either thread reaches the orders that this hides.
+    static SPAWNED_GOES_FIRST: Cell<bool> = const { Cell::new(false) };
+}
+
+type Test = fn(&'static Device<'static>, &'static Machine);
+
+fn explore(test: Test) {
+    for goes_first in [false, true] {
+        SPAWNED_GOES_FIRST.set(goes_first);
+        explore_from_one_side(test);
+    }
+}
+
 /// Explores `test`, which joins its threads, and checks that it leaves nothing behind.
-fn explore(test: fn(&'static Device<'static>, &'static Machine)) {
+fn explore_from_one_side(test: Test) {
     let mut model = loom::model::Builder::new();
     model.preemption_bound.get_or_insert(2);
     model.max_branches = 10_000;
@@ -76,6 +92,9 @@ fn race<A: Send + 'static, B>(
     b: impl FnOnce() -> B,
 ) -> (A, B) {
     let a = spawn(a);
+    if SPAWNED_GOES_FIRST.get() {
+        thread::yield_now();
+    }
     let b = b();
     (a.join().unwrap(), b)
 }
@@ -130,6 +149,35 @@ fn an_event_made_during_a_signal_is_set_though_the_fence_is_then_lowered() {
             race(move || signaller.signal_from_interrupt(5), || fence.event(5).unwrap());
         fence.signal(0);
         assert!(event.is_set());
+    });
+}
+
+#[test]
+fn a_signal_that_was_seen_and_then_lowered_does_not_set_a_later_event() {
+    explore(|device, _| {
+        let fence = device.create_fence(0).unwrap();
+        let signaller = fence.clone();
+        let rearm = || {
+            (fence.completed_value() == 1).then(|| {
+                fence.signal(0);
+                fence.event(1).unwrap()
+            })
+        };
+        let ((), event) = race(move || signaller.signal_from_interrupt(1), rearm);
+        assert!(!event.is_some_and(|mut event| event.is_set()));
+    });
+}
+
+#[test]
+fn two_threads_that_lower_a_fence_do_not_set_a_later_event() {
+    explore(|device, _| {
+        let fence = device.create_fence(1).unwrap();
+        let signaller = fence.clone();
+        let rearm = || {
+            fence.signal(0);
+            fence.event(1).unwrap()
+        };
+        assert!(!race(move || signaller.signal(0), rearm).1.is_set());
     });
 }
 

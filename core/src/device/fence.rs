@@ -8,8 +8,8 @@ use crate::sync::{Lock, Word64};
 pub(crate) struct FenceRecord<'d> {
     device: &'d Device<'d>,
     value: Word64,
-    /// The highest value since the watches were last looked at. With it, a signal can be a pair of
-    /// stores, and still satisfy waits after it has been lowered.
+    /// The highest value that was lowered since the watches were last looked at. With it, a signal
+    /// need not visit them, and still satisfies waits after it has been lowered.
     peak: Word64,
     watches: Lock<Watches<'d>>,
 }
@@ -59,13 +59,21 @@ impl<'d> Fence<'d> {
     /// Only sets the value. It takes no spin lock and runs no work, so an interrupt handler can
     /// call it, and no other call. [`Device::poll`] then runs what it released.
     pub fn signal_from_interrupt(&self, value: u64) {
-        // In this order, a watch that starts in between sees the value or else the peak.
-        self.0.value.update(|_| value);
-        self.0.peak.update(|peak| peak.max(value));
+        // A value becomes the peak before it goes. So a watch that starts at any moment sees it in
+        // one place or the other, and one that starts after it has gone sees it in neither.
+        self.0.value.update(|old| {
+            if value < old {
+                self.0.peak.update(|peak| peak.max(old));
+            }
+            value
+        });
     }
 
     pub(super) fn signal_from_queue(&self, value: u64) {
+        // No watch may start while a second signal still has to note a value that is gone.
+        let watches = self.0.watches.lock();
         self.signal_from_interrupt(value);
+        drop(watches);
         self.0.device.scheduler.note_change();
     }
 
