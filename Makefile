@@ -1,10 +1,14 @@
 VENV := .venv
 BIN := $(VENV)/bin
 PYTHON ?= python3
+FUZZ_SECONDS ?= 10
+# Fewer runs of the property test, for the builds in which it is slow.
+FEW_SEEDS := TILEMEM_SEEDS=0..40
 SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 	$(shell find core/src host/src pybind/src -name '*.rs')
 
 .PHONY: demo test lint test-cpus firmware lint-firmware firmware-costs emulators
+.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
@@ -25,6 +29,26 @@ lint: $(VENV)/built
 
 test-cpus: emulators
 	.ci/cpus
+
+test-loom:
+	RUSTFLAGS="--cfg loom" cargo test --locked -p tilemem --test loom --target-dir target/loom
+
+# Leaks are found by the device's statistics instead: some tests lend it storage for good.
+test-asan:
+	$(FEW_SEEDS) RUSTC_BOOTSTRAP=1 RUSTFLAGS=-Zsanitizer=address ASAN_OPTIONS=detect_leaks=0 \
+		cargo test --locked -p tilemem -p tilemem-host --features tilemem/debug --tests \
+		--target host-tuple --target-dir target/asan -- --skip churn
+
+# Narrow page-table entries and 32-bit addresses, as in firmware, on an x86 machine.
+test-32-bit:
+	$(FEW_SEEDS) CARGO_TARGET_I686_UNKNOWN_LINUX_MUSL_LINKER=rust-lld .ci/cross i686-unknown-linux-musl \
+		test --locked -p tilemem --test spec --test hardening --test swizzle -- --skip churn
+
+fuzz:
+	fuzz/run $(FUZZ_SECONDS)
+
+lint-fuzz:
+	cd fuzz && cargo fmt --check && cargo clippy -- -D warnings
 
 firmware: emulators
 	.ci/firmware
