@@ -47,6 +47,7 @@
 //! | [`memory`] | regions, heaps and tables, and the argument for why safe code is safe |
 //! | `page_table` | from a resource's tiles to a heap's |
 //! | [`device`] | resources, mappings, command lists, queues and fences |
+//! | `debug` | with the feature of that name: reports misuse that real hardware hides |
 //! | [`streaming`] | keeps the tiles that are asked for resident, out of a fixed pool |
 //!
 //! A call that fails changes nothing, and its [`Error`] names the cause.
@@ -54,6 +55,11 @@
 #![deny(unsafe_code)]
 
 mod bytes;
+#[cfg(feature = "debug")]
+pub mod debug;
+#[cfg(not(feature = "debug"))]
+#[path = "debug/off.rs"]
+mod debug;
 pub mod device;
 mod error;
 pub mod format;

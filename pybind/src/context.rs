@@ -1,6 +1,5 @@
 //! A device with all that it borrows. Every Python object of the device keeps it alive.
 
-use std::collections::HashMap;
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -10,12 +9,11 @@ use std::time::{Duration, Instant};
 use pyo3::prelude::*;
 use tilemem::platform::{CpuPage, Platform};
 use tilemem::swizzle::Engine;
-use tilemem::{
-    Capabilities, Device, HeapDesc, HeapId, OnRelease, Options, Pattern, Queue, ResourceId, Span,
-};
+use tilemem::{Capabilities, Device, HeapDesc, OnRelease, Options, Pattern, Queue, Span};
 use tilemem_host::{Host, Threads};
 
 use crate::convert::Buffer;
+use crate::debug::{DebugLayer, Labels};
 use crate::device::SimulatedCache;
 use crate::error::{Error, Result};
 
@@ -31,6 +29,8 @@ pub struct Parts {
     pub patterns: Vec<Pattern>,
     pub memory: Option<Buffer>,
     pub cache: Option<Py<SimulatedCache>>,
+    pub debug: Option<DebugLayer>,
+    pub labels: Labels,
 }
 
 /// A box that others point into, which a real `Box` would not allow.
@@ -91,17 +91,10 @@ impl Drop for Loan {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Labelled {
-    Heap(HeapId),
-    Resource(ResourceId),
-}
-
 /// Fields are dropped in order, each before what it borrows.
 pub struct Shared {
     /// `device.queue`.
     pub queue: Queue<'static>,
-    labels: Mutex<HashMap<Labelled, String>>,
     loans: Mutex<Vec<Arc<Loan>>>,
     device: Anchored<Device<'static>>,
     parts: Anchored<Parts>,
@@ -134,11 +127,13 @@ impl Drop for Context {
 impl Context {
     pub fn new(parts: Parts, capabilities: Capabilities, engine: Engine<'static>) -> Result<Self> {
         let parts = Anchored::new(parts);
-        let Parts { host, patterns, memory, cache } = parts.get();
+        let Parts { host, patterns, memory, cache, debug, .. } = parts.get();
         let cache = cache.as_ref().map(|cache| cache.get().claim()).transpose()?;
         let platform: &dyn Platform = cache.map_or(&host.memory, |cache| cache);
         let workers = cache.is_none().then_some(&host.threads as _);
-        let options = Options { capabilities, patterns, engine: Engine { workers, ..engine } };
+        let debug = debug.as_ref().map(|debug| &*debug.report as _);
+        let options =
+            Options { capabilities, patterns, engine: Engine { workers, ..engine }, debug };
         let device = Anchored::new(Device::new(platform, &host.tables, options));
 
         let regions = memory.iter().map(|memory| (memory.span(), CpuPage::WriteBack));
@@ -147,9 +142,8 @@ impl Context {
             // Python can spoil only the bytes.
             unsafe { device.get().add_raw_region(memory, page) }?;
         }
-        let (queue, labels, loans) =
-            (device.get().create_queue()?, Mutex::default(), Mutex::default());
-        Ok(Self(Arc::new(Shared { queue, labels, loans, device, parts })))
+        let (queue, loans) = (device.get().create_queue()?, Mutex::default());
+        Ok(Self(Arc::new(Shared { queue, loans, device, parts })))
     }
 
     pub fn device(&self) -> &'static Device<'static> {
@@ -178,11 +172,27 @@ impl Context {
             match copying(py, bytes, &mut call) {
                 Err(tilemem::Error::Busy) => pause.take(py)?,
                 result => {
-                    self.release_loans();
+                    self.after_call(py)?;
                     return Ok(result?);
                 }
             }
         }
+    }
+
+    /// Does what could not be done in the middle of a call of the core, as it runs Python code.
+    #[inline]
+    pub fn after_call(&self, py: Python<'_>) -> PyResult<()> {
+        self.release_loans();
+        self.debug().map_or(Ok(()), |debug| debug.warn(py))
+    }
+
+    #[inline]
+    pub fn debug(&self) -> Option<&DebugLayer> {
+        self.parts.get().debug.as_ref()
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.parts.get().labels
     }
 
     /// Blocks until `is_done`, with other threads and Ctrl-C let through. `what` is waited for.
@@ -198,6 +208,12 @@ impl Context {
         }
         let (mut pause, mut start) = (Pause::default(), None);
         while !is_done()? {
+            if self.debug().is_some() {
+                let threads: usize =
+                    py.import("threading")?.call_method0("active_count")?.extract()?;
+                self.device().check_waits(timeout.is_some() || threads > 1);
+                self.after_call(py)?;
+            }
             let waited = start.get_or_insert_with(Instant::now).elapsed().as_secs_f64();
             if let Some(seconds) = timeout.filter(|&seconds| waited >= seconds) {
                 return Err(Error::timeout(format!("waited {seconds} s for {}", what())));
@@ -257,18 +273,6 @@ impl Context {
             let over: Vec<_> = lock(&self.loans).extract_if(.., is_over).collect();
             drop(over);
         }
-    }
-
-    pub fn label(&self, of: Labelled) -> Option<String> {
-        lock(&self.labels).get(&of).cloned()
-    }
-
-    /// Every new object sets its label, since it may have the id of an old one.
-    pub fn set_label(&self, of: Labelled, label: Option<String>) {
-        match label {
-            Some(label) => lock(&self.labels).insert(of, label),
-            None => lock(&self.labels).remove(&of),
-        };
     }
 }
 

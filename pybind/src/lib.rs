@@ -5,6 +5,7 @@
 
 mod context;
 mod convert;
+mod debug;
 mod device;
 mod error;
 mod layout;

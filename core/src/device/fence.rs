@@ -47,11 +47,19 @@ impl<'d> Fence<'d> {
     /// `GetCompletedValue`.
     pub fn completed_value(&self) -> u64 {
         self.0.device.catch_up();
+        self.value()
+    }
+
+    pub(crate) fn value(&self) -> u64 {
         self.0.value.get()
     }
 
     /// `Signal`: sets the value, which may lower it, and runs the work that this releases.
     pub fn signal(&self, value: u64) {
+        if value < self.value() {
+            // Waits that the debug layer has put off must see the value before it drops.
+            self.0.device.catch_up();
+        }
         self.signal_from_queue(value);
         self.0.device.run_released_work();
     }
@@ -93,7 +101,13 @@ impl<'d> Fence<'d> {
     /// An event that sees only signals from its first check on.
     pub(super) fn dormant_event(&self, target: u64) -> Result<Event<'d>> {
         let link = self.0.pools().own(Link::new(Watch { target, ticket: 0 }))?;
-        Ok(Event { fence: self.clone(), target, state: State::Dormant(link) })
+        Ok(Event {
+            fence: self.clone(),
+            target,
+            #[cfg(feature = "debug")]
+            is_reported: false,
+            state: State::Dormant(link),
+        })
     }
 }
 
@@ -107,6 +121,8 @@ impl core::fmt::Debug for Fence<'_> {
 pub struct Event<'d> {
     pub(crate) fence: Fence<'d>,
     pub(crate) target: u64,
+    #[cfg(feature = "debug")]
+    pub(crate) is_reported: bool,
     state: State<'d>,
 }
 
@@ -121,6 +137,15 @@ impl Event<'_> {
     pub fn is_set(&mut self) -> bool {
         self.fence.0.device.catch_up();
         self.check()
+    }
+
+    /// As `check`, but a dormant event does not start to watch.
+    #[cfg(feature = "debug")]
+    pub(crate) fn would_be_set(&mut self) -> bool {
+        match self.state {
+            State::Dormant(_) => self.fence.value() >= self.target,
+            _ => self.check(),
+        }
     }
 
     pub(super) fn check(&mut self) -> bool {

@@ -9,6 +9,7 @@ use core::ptr::NonNull;
 use super::Resource;
 use super::resource::HeapRange;
 use crate::bytes::{Bytes, BytesMut, Span};
+use crate::debug::{self, Role};
 use crate::error::{Error, Quantity, Result, Rule};
 use crate::memory::{Access, Arena};
 use crate::sync::{AtomicPtr, AtomicU32, Ordering, spin_loop};
@@ -95,6 +96,7 @@ pub struct Mapping<'d, A = WriteOnly> {
     is_cached: bool,
     /// What dropping it says was written: everything, or nothing.
     is_written: bool,
+    role: Role,
     access: PhantomData<A>,
 }
 
@@ -210,8 +212,10 @@ impl<'d, A> Mapping<'d, A> {
             offset,
             is_cached: range.is_cached,
             is_written: with_pointer,
+            role: Role::OWNER,
             access: PhantomData,
         };
+        debug::mapped(resource, mapping.in_resource(&read));
         mapping.invalidate_lines(read);
         Ok(mapping)
     }
@@ -252,6 +256,7 @@ impl<'d, A> Mapping<'d, A> {
     #[inline]
     fn clean_lines(&self, range: Range<usize>) {
         if !range.is_empty() {
+            debug::declared(&self.resource, self.role, self.in_resource(&range));
             if self.is_cached {
                 self.arena().platform.clean(self.bytes.slice(range));
             }
@@ -265,6 +270,11 @@ impl<'d, A> Mapping<'d, A> {
             let bytes = self.bytes.slice(range);
             self.arena().platform.clean_and_invalidate(bytes);
         }
+    }
+
+    #[inline(always)]
+    fn in_resource(&self, range: &Range<usize>) -> Range<u64> {
+        (self.offset + range.start) as u64..(self.offset + range.end) as u64
     }
 
     #[inline]
@@ -314,7 +324,8 @@ impl<'d, A: Writable> Mapping<'d, A> {
         // The count is above zero, so the platform is not asked and this cannot fail.
         let _ = self.resource.count_map(self.heap_range());
         // SAFETY: as in `new`.
-        Self { resource: unsafe { self.resource.alias() }, is_written: true, ..*self }
+        let resource = unsafe { self.resource.alias() };
+        Self { resource, is_written: true, role: Role::VIEW, ..*self }
     }
 }
 
@@ -322,7 +333,12 @@ impl Mapping<'_, Readable> {
     /// Loads `out` from `offset`. Gives [`Error::Busy`] if another thread is writing those bytes.
     pub fn read<'a>(&self, offset: u64, out: impl Into<BytesMut<'a>>) -> Result {
         let out = out.into().0;
-        self.access(offset, out.len(), Access::Read, |bytes| out.copy_from(bytes))
+        self.access(offset, out.len(), Access::Read, |bytes| out.copy_from(bytes))?;
+        debug::read_through_mapping(
+            &self.resource,
+            self.in_resource(&(offset as usize..offset as usize + out.len())),
+        );
+        Ok(())
     }
 }
 
@@ -332,6 +348,7 @@ impl<A> Drop for Mapping<'_, A> {
         if self.is_written {
             self.clean_lines(0..self.len());
         }
+        debug::unmapped(&self.resource, self.role);
         if !self.heap_range().maps.try_nested_step(2, -1) {
             // SAFETY: this mapping holds a count, and its alias is not used again.
             unsafe { Resource::lower_count(&mut self.resource) }

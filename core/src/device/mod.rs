@@ -3,7 +3,7 @@
 mod access;
 mod class;
 mod command_list;
-mod copy;
+pub(crate) mod copy;
 mod fence;
 mod mapping;
 mod queue;
@@ -12,6 +12,7 @@ mod tables;
 mod translate;
 
 use class::Class;
+pub(crate) use command_list::Chain;
 pub use command_list::CommandList;
 pub use copy::{CopyLocation, TileCopyFlags};
 pub use fence::{Event, Fence};
@@ -22,8 +23,11 @@ pub(crate) use resource::ResourceRecord;
 pub use resource::{Resource, ResourceId, ResourceKind};
 pub use tables::Tables;
 pub use translate::{GpuAddress, TileMappings};
+#[cfg(feature = "debug")]
+pub(crate) use {command_list::Command, queue::Work};
 
 use crate::bytes::{BytesMut, Span};
+use crate::debug;
 use crate::error::{Quantity, Result, Rule};
 use crate::layout::{Capabilities, ResourceDesc};
 use crate::memory::{
@@ -43,12 +47,20 @@ pub struct Options<'d> {
     pub patterns: &'d [Pattern],
     /// The kernel, the threads, and when to stream.
     pub engine: Engine<'d>,
+    /// Turns the [debug layer](crate::debug) on, and receives its findings.
+    #[cfg(feature = "debug")]
+    pub debug: Option<debug::Report<'d>>,
 }
 
 impl Options<'_> {
     /// Tier 4, the standard patterns, and the best kernel on one thread.
-    pub const DEFAULT: Self =
-        Self { capabilities: Capabilities::DEFAULT, patterns: &[], engine: Engine::DEFAULT };
+    pub const DEFAULT: Self = Self {
+        capabilities: Capabilities::DEFAULT,
+        patterns: &[],
+        engine: Engine::DEFAULT,
+        #[cfg(feature = "debug")]
+        debug: None,
+    };
 }
 
 impl Default for Options<'_> {
@@ -120,7 +132,7 @@ impl<'d> Device<'d> {
 
     /// `CreateHeap`. The heap reads as zero.
     pub fn create_heap(&'d self, size: u64, desc: impl Into<HeapDesc>) -> Result<Heap<'d>> {
-        Heap::allocate(&self.arena, size, self.heap_desc(size, desc.into())?)
+        self.watched(Heap::allocate(&self.arena, size, self.heap_desc(size, desc.into())?))
     }
 
     /// A heap over memory that the caller already has, and which keeps its bytes. On a platform
@@ -131,7 +143,7 @@ impl<'d> Device<'d> {
         desc: impl Into<HeapDesc>,
     ) -> Result<Heap<'d>> {
         let desc = self.heap_desc(memory.len() as u64, desc.into())?;
-        Heap::adopt(&self.arena, BytesMut::from(memory).0, desc, None)
+        self.watched(Heap::adopt(&self.arena, BytesMut::from(memory).0, desc, None))
     }
 
     /// As [`create_heap_over`](Self::create_heap_over), for memory that is known by its address.
@@ -147,7 +159,7 @@ impl<'d> Device<'d> {
         on_release: Option<OnRelease>,
     ) -> Result<Heap<'d>> {
         let desc = self.heap_desc(memory.len() as u64, desc.into())?;
-        Heap::adopt(&self.arena, memory, desc, on_release)
+        self.watched(Heap::adopt(&self.arena, memory, desc, on_release))
     }
 
     /// `CreateCommittedResource`: a resource on a heap of its own, which takes only the bytes
@@ -210,6 +222,11 @@ impl<'d> Device<'d> {
         }
     }
 
+    #[inline(always)]
+    fn watched(&self, heap: Result<Heap<'d>>) -> Result<Heap<'d>> {
+        heap.inspect(|heap| debug::heap_created(self, heap))
+    }
+
     fn heap_desc(&self, size: u64, desc: HeapDesc) -> Result<HeapDesc> {
         Rule::DisplayHeap.broken_if(desc.flags.contains(HeapFlags::ALLOW_DISPLAY))?;
         desc.resolve(size, &self.options.capabilities)
@@ -224,7 +241,7 @@ impl<'d> Device<'d> {
         let layout = &(class.layout)(&self.options, desc, false)?;
         let heap = heap.resolve(layout.stored_bytes(), &self.options.capabilities)?;
         heap.check_holds(layout)?;
-        let heap = Heap::allocate(&self.arena, layout.stored_bytes(), heap)?;
+        let heap = self.watched(Heap::allocate(&self.arena, layout.stored_bytes(), heap))?;
         Resource::on_heap(self, class, layout, ResourceKind::Committed, heap, 0)
     }
 
@@ -243,6 +260,7 @@ impl<'d> Device<'d> {
         Quantity::HeapOffset.aligned(offset, alignment)?;
         Quantity::HeapEnd.at_most(offset.saturating_add(layout.stored_bytes()), heap.size())?;
         Resource::on_heap(self, class, layout, ResourceKind::Placed, heap.clone(), offset)
+            .inspect(debug::resource_placed)
     }
 
     #[inline]

@@ -31,6 +31,8 @@ pub(crate) struct ResourceRecord<'d> {
     pub device: &'d Device<'d>,
     pub layout: ResourceLayout,
     pub backing: Backing<'d>,
+    #[cfg(feature = "debug")]
+    pub debug: crate::debug::ResourceState,
 }
 
 impl Record for ResourceRecord<'_> {
@@ -95,7 +97,17 @@ impl<'d> Resource<'d> {
     }
 
     fn new(device: &'d Device<'d>, layout: ResourceLayout, backing: Backing<'d>) -> Result<Self> {
-        device.arena.pools.share(ResourceRecord { device, layout, backing }).map(Self)
+        device
+            .arena
+            .pools
+            .share(ResourceRecord {
+                device,
+                layout,
+                backing,
+                #[cfg(feature = "debug")]
+                debug: crate::debug::ResourceState::new(),
+            })
+            .map(Self)
     }
 
     /// Its name in debug findings.

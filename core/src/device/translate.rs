@@ -60,6 +60,7 @@ impl<'d> Resource<'d> {
     /// Gives [`Error::Busy`](crate::Error::Busy) while another thread is changing them.
     pub fn tile_mappings(&self) -> Result<TileMappings<'_, 'd>> {
         let device = self.0.device;
+        device.catch_up();
         let table = Lease::new(&device.arena.leases).into_reader(self.page_table()?)?;
         Ok(TileMappings { table, tiles: self.layout().total_tiles(), _resume: Resume(device) })
     }

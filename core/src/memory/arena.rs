@@ -26,11 +26,11 @@ struct Region<'d> {
 }
 
 /// The memory of a heap.
-pub(super) struct Block<'d> {
+pub(crate) struct Block<'d> {
     pub memory: Span<'d>,
     /// What the memory really is, which may be better than what the heap asked for.
     pub page: CpuPage,
-    pub source: Source<'d>,
+    pub(super) source: Source<'d>,
 }
 
 pub(super) enum Source<'d> {
@@ -91,12 +91,7 @@ impl<'d> Arena<'d> {
             Quantity::Region.below(index, regions.len() as u8)?;
         } else if regions.is_empty() {
             drop(regions);
-            let start =
-                isize::try_from(len).ok().and_then(|_| self.platform.acquire(size as usize));
-            let start = start.ok_or(out_of_memory(None))?;
-            // SAFETY: the platform promises these bytes until `free` releases them.
-            let memory = unsafe { Span::new(start, size as usize) };
-            return Ok(Block { memory, page, source: Source::Platform });
+            return self.acquire(size, page).ok_or(out_of_memory(None));
         }
 
         // The kind of memory that was asked for, and then any other that the CPU can use as well.
@@ -119,6 +114,21 @@ impl<'d> Arena<'d> {
             }
         }
         Err(out_of_memory(Some(largest_free as u64)))
+    }
+
+    /// Zeros for the debug layer, which takes from the regions only as a last resort.
+    #[cfg(feature = "debug")]
+    pub fn allocate_anywhere(&'d self, size: u64) -> Result<Block<'d>> {
+        let page = CpuPage::NotAvailable;
+        self.acquire(size, page).map_or_else(|| self.allocate(size, page, None), Ok)
+    }
+
+    #[inline]
+    fn acquire(&self, size: u64, page: CpuPage) -> Option<Block<'d>> {
+        let len = isize::try_from(size).ok()? as usize;
+        // SAFETY: the platform promises these bytes until `free` releases them.
+        let memory = unsafe { Span::new(self.platform.acquire(len)?, len) };
+        Some(Block { memory, page, source: Source::Platform })
     }
 
     fn erase(&self, block: &Block) {
@@ -144,7 +154,7 @@ impl<'d> Arena<'d> {
     }
 
     /// Gives back the memory of a heap that is gone.
-    pub(super) fn free(&self, block: &mut Block<'d>) {
+    pub(crate) fn free(&self, block: &mut Block<'d>) {
         match core::mem::replace(&mut block.source, Source::Caller(None)) {
             Source::Region(RegionId(index), extent) => {
                 self.regions.lock()[usize::from(index)].allocator.free(extent);

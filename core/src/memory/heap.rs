@@ -5,6 +5,7 @@ use core::fmt;
 use super::arena::{Block, Source};
 use super::{Arena, Reach, Record, RegionId, Shared, Table};
 use crate::bytes::Span;
+use crate::debug::Shadow;
 use crate::error::{Quantity, Result, Rule};
 use crate::layout::{
     Capabilities, MAX_RESOURCE_SIZE, MSAA_ALIGNMENT, ResourceFlags, ResourceLayout, TILE_SIZE,
@@ -161,6 +162,7 @@ pub struct OnRelease {
 pub(crate) struct HeapRecord<'d> {
     pub arena: &'d Arena<'d>,
     pub desc: HeapDesc,
+    pub shadow: Shadow<'d>,
     block: Block<'d>,
 }
 
@@ -170,6 +172,7 @@ impl Record for HeapRecord<'_> {
 
 impl Drop for HeapRecord<'_> {
     fn drop(&mut self) {
+        self.shadow.end(self.arena);
         self.arena.free(&mut self.block);
     }
 }
@@ -186,13 +189,18 @@ impl<'d> HeapRecord<'d> {
         self.block.page
     }
 
+    #[inline]
+    pub fn is_over_callers_memory(&self) -> bool {
+        matches!(self.block.source, Source::Caller(_))
+    }
+
     /// What a lease on `memory`, a part of the heap with this index, has to cover.
     #[inline]
     pub fn reach(&self, index: u32, memory: Span) -> Reach {
-        match self.block.source {
+        match self.is_over_callers_memory() {
             // The caller's memory may be under other heaps too.
-            Source::Caller(_) => Reach::anywhere(memory.addresses()),
-            _ => Reach::in_heap(index, memory.addresses()),
+            true => Reach::anywhere(memory.addresses()),
+            false => Reach::in_heap(index, memory.addresses()),
         }
     }
 }
@@ -211,7 +219,7 @@ pub struct Heap<'d>(pub(crate) Shared<'d, HeapRecord<'d>>);
 impl<'d> Heap<'d> {
     pub(crate) fn allocate(arena: &'d Arena<'d>, size: u64, desc: HeapDesc) -> Result<Self> {
         let block = arena.allocate(size, desc.heap_type.cpu_page(), desc.region)?;
-        arena.pools.share(HeapRecord { arena, desc, block }).map(Self)
+        arena.pools.share(HeapRecord { arena, desc, shadow: Shadow::new(), block }).map(Self)
     }
 
     /// If this fails, `on_release` is not called.
@@ -227,7 +235,8 @@ impl<'d> Heap<'d> {
             Quantity::HeapSize.aligned(memory.len() as u64, line)?;
         }
         let block = Block { memory, page: desc.heap_type.cpu_page(), source: Source::Caller(None) };
-        let mut record = arena.pools.own(HeapRecord { arena, desc, block })?;
+        let mut record =
+            arena.pools.own(HeapRecord { arena, desc, shadow: Shadow::new(), block })?;
         record.block.source = Source::Caller(on_release);
         arena.publish(&record.block);
         Ok(Self(record.share()))
@@ -259,6 +268,7 @@ impl<'d> Heap<'d> {
 
     /// The address of its first byte for other bus masters. The rest follow contiguously.
     pub fn bus_address(&self) -> u64 {
+        self.0.shadow.expose();
         self.0.arena.platform.bus_address(self.0.memory().start())
     }
 }

@@ -58,6 +58,16 @@ impl<'d, T> List<'d, T> {
         }
     }
 
+    #[cfg(feature = "debug")]
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        let mut rest = self.0.as_deref_mut();
+        core::iter::from_fn(move || {
+            let Link { item, next } = rest.take()?;
+            rest = next.as_deref_mut();
+            Some(item)
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         core::iter::successors(self.0.as_deref(), |link| link.next.as_deref())
             .map(|link| &link.item)

@@ -29,6 +29,8 @@ mod list;
 mod pool;
 
 pub(crate) use arena::Arena;
+#[cfg(feature = "debug")]
+pub(crate) use arena::Block;
 pub use arena::{MAX_REGIONS, RegionId};
 pub(crate) use heap::HeapRecord;
 pub use heap::{Heap, HeapDesc, HeapFlags, HeapId, HeapType, MemoryPool, OnRelease};

@@ -337,6 +337,11 @@ impl<'d, T: Record> Shared<'d, T> {
         self.header().pools
     }
 
+    #[cfg(feature = "debug")]
+    pub fn references(&self) -> usize {
+        self.header().references.load(Ordering::Relaxed)
+    }
+
     /// Counts `count` more references, which the caller keeps track of.
     #[inline]
     pub fn retain(&self, count: usize) {

@@ -3,6 +3,7 @@
 Start with `Device`. `Pattern`, `swizzle` and `unswizzle` work without one.
 """
 
+from tilemem._debug import DebugWarning, Finding
 from tilemem._enums import (
     CpuPageProperty,
     Dimension,
@@ -75,10 +76,12 @@ __all__ = [
     "CommandList",
     "CopyableFootprints",
     "CpuPageProperty",
+    "DebugWarning",
     "Device",
     "Dimension",
     "Error",
     "Fence",
+    "Finding",
     "Footprint",
     "Format",
     "FormatInfo",

@@ -1,5 +1,6 @@
 """The compiled part of tilemem. Import its names from `tilemem`."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
 from types import EllipsisType
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Buffer
 
+from tilemem._debug import Finding
 from tilemem._enums import (
     CpuPageProperty,
     Dimension,
@@ -63,8 +65,8 @@ __all__ = [
     "unswizzle",
 ]
 
-# NumPy's stubs declare the buffer protocol only from Python 3.12.
-_Data: TypeAlias = Buffer | NDArray[Any]
+# The last two can declare the buffer protocol only from Python 3.12.
+_Data: TypeAlias = Buffer | NDArray[Any] | Mapping
 _Out = TypeVar("_Out", bound=_Data)
 _Range: TypeAlias = tuple[int, int] | None
 _Axes: TypeAlias = Sequence[int]
@@ -332,6 +334,9 @@ class Device:
         """The live heaps, those of committed resources included."""
     def resources(self) -> list[Resource]:
         """The live resources."""
+    @property
+    def findings(self) -> list[Finding]:
+        """All that the debug layer has found, once the work that it put off has run."""
     def statistics(self) -> Statistics: ...
     def dump(self) -> str:
         """The heaps, resources and tile mappings, as JSON."""
@@ -540,7 +545,9 @@ class Mapping:
     @overload
     def __getitem__(self, key: slice, /) -> bytes: ...
     def __setitem__(self, key: int | slice, value: int | _Data, /) -> None: ...
-    def __buffer__(self, flags: int, /) -> memoryview: ...
+    if sys.version_info >= (3, 12):
+        def __buffer__(self, flags: int, /) -> memoryview: ...
+        def __release_buffer__(self, buffer: memoryview, /) -> None: ...
 
 @final
 class CommandList:

@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 use tilemem::platform::CpuPage;
 use tilemem::{HeapDesc, HeapFlags, HeapType, MemoryPool, Rule};
 
-use crate::context::{Context, Labelled};
+use crate::context::Context;
 use crate::convert::{Enum, PythonEnum, U32, call_python};
+use crate::debug::Labelled;
 use crate::error::{Error, Result};
 
 const CUSTOM: u32 = 4;
@@ -55,7 +56,7 @@ impl Heap {
 
     #[getter]
     fn label(&self) -> Option<String> {
-        self.context.label(Labelled::Heap(self.heap.id()))
+        self.context.labels().get(Labelled::Heap(self.heap.id()))
     }
 
     #[getter]

@@ -93,15 +93,6 @@ impl Mapping {
         }
         result
     }
-
-    fn finish(&self, py: Python<'_>, state: State) -> Result {
-        // The last Unmap may free the resource, so the lock is not held.
-        let mut state = Some(state);
-        self.context.call(py, BRIEF, || {
-            drop(state.take());
-            Ok(())
-        })
-    }
 }
 
 fn locate(key: &Bound<'_, PyAny>, len: usize) -> PyResult<Option<(u64, u64)>> {
@@ -126,7 +117,7 @@ impl Mapping {
         let mapping = std::mem::replace(&mut *state, State::Unmapped);
         drop(state);
         with_mapping!(mapping, |mapping| mapping.unmap(0..0)?)?;
-        self.finish(py, State::Unmapped)
+        Ok(self.context.after_call(py)?)
     }
 
     #[pyo3(signature = (range=ByteRange::All))]
@@ -161,7 +152,8 @@ impl Mapping {
     #[pyo3(signature = (*_exception))]
     fn __exit__(&self, py: Python<'_>, _exception: &Bound<'_, PyTuple>) -> Result {
         let state = std::mem::replace(&mut *lock(&self.state), State::Unmapped);
-        self.finish(py, state)
+        drop(state);
+        Ok(self.context.after_call(py)?)
     }
 
     fn __len__(&self) -> Result<usize> {

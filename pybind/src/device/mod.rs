@@ -19,8 +19,9 @@ pub use resource::Resource;
 use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
 use tilemem_host::Host;
 
-use crate::context::{self, BRIEF, Context, Labelled, Parts};
+use crate::context::{self, BRIEF, Context, Parts};
 use crate::convert::{Buffer, Enum, U32, U64, call_python};
+use crate::debug::{DebugLayer, Labelled, Labels};
 use crate::error::{Error, Result};
 use crate::layout::ResourceDesc;
 use crate::swizzle::{self, Pattern};
@@ -64,7 +65,7 @@ impl Device {
         if !patterns.iter().all(|pattern| pattern.0.suits_a_device()) {
             return Err(tilemem::Rule::DevicePattern.into());
         }
-        let _ = debug;
+        let labels = Labels::default();
         let (tier, engine) = (tier.0, swizzle::engine(kernel)?);
         let parts = Parts {
             host: Host {
@@ -74,6 +75,8 @@ impl Device {
             patterns: patterns.iter().map(|pattern| pattern.0).collect(),
             memory: memory.map(Buffer::get_lendable).transpose()?,
             cache,
+            debug: debug.then(|| DebugLayer::new(labels.clone())),
+            labels,
         };
         let capabilities = Capabilities {
             tier,
@@ -154,7 +157,7 @@ impl Device {
         let heap = heap::desc([heap_type, cpu_page_property, memory_pool], heap_flags, U32(0))?;
         let resource =
             self.new_resource(py, label, |device| device.create_committed_resource(&desc.0, heap))?;
-        self.context.set_label(Labelled::Heap(resource.resource.placement()?.0.id()), None);
+        self.context.labels().set(Labelled::Heap(resource.resource.placement()?.0.id()), None);
         Ok(resource)
     }
 
@@ -236,6 +239,14 @@ impl Device {
         call_python(py, "_records", "Statistics", fields)
     }
 
+    #[getter]
+    fn findings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        let Some(debug) = self.context.debug() else { return Ok(Vec::new()) };
+        self.context.device().check_waits(true);
+        self.context.after_call(py)?;
+        debug.findings(py)
+    }
+
     fn dump<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         call_python(this.py(), "_describe", "dump", (this,))
     }
@@ -252,7 +263,7 @@ impl Device {
 
 impl Device {
     fn new_heap(&self, heap: tilemem::Heap<'static>, label: Option<String>) -> Heap {
-        self.context.set_label(Labelled::Heap(heap.id()), label);
+        self.context.labels().set(Labelled::Heap(heap.id()), label);
         Heap { heap, context: self.context.clone() }
     }
 
@@ -265,8 +276,10 @@ impl Device {
         ) -> tilemem::Result<tilemem::Resource<'static>>
         + Sync,
     ) -> Result<Resource> {
-        let resource = self.context.call(py, BRIEF, || create(self.context.device()))?;
-        self.context.set_label(Labelled::Resource(resource.id()), label);
+        let resource = create(self.context.device())?;
+        self.context.debug().inspect(|debug| debug.label_placement(label.as_ref()));
+        self.context.labels().set(Labelled::Resource(resource.id()), label);
+        self.context.after_call(py)?;
         Ok(Resource { resource, context: self.context.clone() })
     }
 }

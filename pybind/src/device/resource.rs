@@ -4,8 +4,9 @@ use pyo3::prelude::*;
 use tilemem::{Pitch, ResourceKind, TILE_SIZE, TileCoordinate};
 
 use super::{Heap, Mapping};
-use crate::context::{BRIEF, Context, Labelled};
+use crate::context::{BRIEF, Context};
 use crate::convert::{ByteRange, Enum, Output, U32, U64, call_python, with_input};
+use crate::debug::Labelled;
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox, TileRegion, tiling};
 use crate::swizzle::pitch;
@@ -39,7 +40,7 @@ impl Resource {
 
     #[getter]
     fn label(&self) -> Option<String> {
-        self.context.label(Labelled::Resource(self.resource.id()))
+        self.context.labels().get(Labelled::Resource(self.resource.id()))
     }
 
     #[getter]

@@ -3,6 +3,7 @@
 use super::shape::{DST, SRC, Shape, Side, Step};
 use crate::Format;
 use crate::bytes::Span;
+use crate::debug;
 use crate::device::resource::Backing;
 use crate::device::{Device, Resource};
 use crate::error::{Error, Result, Rule};
@@ -61,14 +62,8 @@ pub(crate) fn run<'a, 'd>(
     let [(dst, dst_reach), (src, src_reach)] = lease.claim(|claims| {
         Ok([ends[DST].claim(claims, Access::Write)?, ends[SRC].claim(claims, Access::Read)?])
     })?;
-    let (mut dst_room, mut src_room) = (Room::new(), Room::new());
-    let side = |end: usize, memory, room| {
-        let layout = ends[end].resource().map(Resource::layout);
-        let plane = layout.zip(shape.tiled_plane(end));
-        let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane, room));
-        Side { memory, layout, pattern }
-    };
-    let sides = [side(DST, dst, &mut dst_room), side(SRC, src, &mut src_room)];
+    let mut rooms = [Room::new(), Room::new()];
+    let sides = sides(device, ends, [dst, src], shape, &mut rooms);
     let copy = Copy { device, ends, sides, shape };
 
     let may_overlap = dst_reach.meets(&src_reach);
@@ -77,8 +72,27 @@ pub(crate) fn run<'a, 'd>(
     }
     copy.check_mappings(DST)?;
     copy.check_mappings(SRC)?;
+    debug::before_copy(&copy);
     copy.carry_out(may_overlap);
+    debug::after_copy(&copy);
     Ok(())
+}
+
+#[inline(always)]
+pub(crate) fn sides<'a>(
+    device: &'a Device,
+    ends: [Endpoint<'a, '_>; 2],
+    [dst, src]: [Memory<'a>; 2],
+    shape: &Shape,
+    [dst_room, src_room]: &'a mut [Room; 2],
+) -> [Side<'a>; 2] {
+    let side = |end: usize, memory, room| {
+        let layout = ends[end].resource().map(Resource::layout);
+        let plane = layout.zip(shape.tiled_plane(end));
+        let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane, room));
+        Side { memory, layout, pattern }
+    };
+    [side(DST, dst, dst_room), side(SRC, src, src_room)]
 }
 
 /// A copy with its leases held.

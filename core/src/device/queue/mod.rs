@@ -10,6 +10,7 @@ pub use tile_update::{NULL_TILE, TileMappingFlags, TileRange, TileRangeKind, Til
 pub(crate) use work::Work;
 
 use super::{CommandList, Device, Fence};
+use crate::debug;
 use crate::error::{Error, Result};
 use crate::memory::{Link, List, Owned, Record, Shared, Table};
 use crate::sync::Lock;
@@ -58,7 +59,8 @@ impl<'d> Queue<'d> {
     pub fn execute(&self, list: &CommandList<'d>) -> Result {
         let commands = list.commands_for(self.0.device)?;
         self.take_error()?;
-        let item = self.item(Work::Execute { commands, done: 0 })?;
+        debug::before_execute(self.0.device, &commands);
+        let item = self.item(Work::Execute { commands, done: 0, stamps: Default::default() })?;
         list.mark_closed();
         self.submit(item);
         Ok(())
@@ -112,13 +114,17 @@ impl<'d> Queue<'d> {
     }
 
     fn submit(&self, item: Item<'d>) {
-        let mut state = self.0.state.lock();
-        if core::mem::replace(&mut state.is_active, true) {
+        let (device, mut state) = (self.0.device, self.0.state.lock());
+        let was_active = core::mem::replace(&mut state.is_active, true);
+        if was_active || debug::is_on(device) {
             state.back.push(item);
+            drop(state);
+            while !was_active && !device.scheduler.park(self, device.scheduler.epoch()) {}
+            debug::work_was_released(device);
         } else {
             drop(state);
             self.drain(Some(item));
-            self.0.device.run_released_work();
+            device.run_released_work();
         }
     }
 

@@ -4,6 +4,7 @@
 //! they store their changes, and set aside every node that those could need.
 
 use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
+use crate::debug;
 use crate::device::{Device, Resource};
 use crate::error::{Error, Quantity, Result};
 use crate::layout::{TileCoordinate, TileRegion, TileRegionSize, TileRuns};
@@ -101,9 +102,14 @@ impl<'d> Queue<'d> {
         &self,
         resource: &Resource<'d>,
         changes: &Changes<'_, 'd>,
-        _flags: TileMappingFlags,
+        flags: TileMappingFlags,
     ) -> Result {
         let device = self.0.device;
+        if debug::is_on(device) && flags.contains(TileMappingFlags::NO_HAZARD) {
+            debug::before_remap(resource, |visit| {
+                changes.for_each(resource, |change| visit(change.tiles()))
+            });
+        }
         let was_active = {
             let mut state = self.0.state.lock();
             state.error.take().map_or(Ok(()), Err)?;

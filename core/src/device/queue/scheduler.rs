@@ -7,6 +7,7 @@
 use core::mem::ManuallyDrop;
 
 use super::Queue;
+use crate::debug;
 use crate::device::Device;
 use crate::error::Result;
 use crate::memory::Lease;
@@ -72,7 +73,7 @@ fn resume(newest: Queue) {
 }
 
 impl<'d> Device<'d> {
-    /// Runs all queued work that can run. It is needed only after
+    /// Runs all queued work that can run. Without the debug layer, it is needed only after
     /// [`Fence::signal_from_interrupt`](crate::Fence::signal_from_interrupt).
     pub fn poll(&self) {
         let scheduler = &self.scheduler;
@@ -92,28 +93,49 @@ impl<'d> Device<'d> {
         }
     }
 
-    pub(crate) fn poll_until(&self, mut is_done: impl FnMut() -> Result<bool>) -> Result {
+    pub(crate) fn poll_until(&'d self, mut is_done: impl FnMut() -> Result<bool>) -> Result {
         while !is_done()? {
             self.arena.platform.relax();
             self.poll();
+            debug::check_waits(self, true);
         }
         Ok(())
     }
 
     #[inline]
-    pub(crate) fn run_released_work(&self) {
+    pub(crate) fn run_released_work(&'d self) {
         if self.scheduler.has_changed.load(Ordering::Relaxed) {
-            self.poll();
+            if debug::is_on(self) { debug::work_was_released(self) } else { self.poll() }
         }
     }
 
     /// Runs the work that the debug layer has put off.
     #[inline]
-    pub(crate) fn catch_up(&self) {}
+    pub(crate) fn catch_up(&self) {
+        if debug::is_on(self) {
+            self.poll();
+        }
+    }
+
+    /// Shows the debug layer the work of each parked queue, in order, with locks held.
+    #[cfg(feature = "debug")]
+    pub(crate) fn for_each_parked(
+        &self,
+        mut visit: impl FnMut(&mut dyn Iterator<Item = &mut super::Work<'d>>),
+    ) {
+        let parked = self.scheduler.parked.lock();
+        let mut next = parked.as_ref().map(|parked| parked.newest.clone());
+        while let Some(queue) = next {
+            let state = &mut *queue.0.state.lock();
+            let mut newer = state.back.take_reversed();
+            visit(&mut state.front.iter_mut().chain(newer.iter_mut()));
+            (state.back, next) = (newer.take_reversed(), state.next_parked.clone());
+        }
+    }
 
     /// Runs `job` with a lease, for queued work.
     #[inline]
-    pub(super) fn with_lease(&self, job: impl FnOnce(&mut Lease) -> Result) -> Result {
+    pub(crate) fn with_lease(&self, job: impl FnOnce(&mut Lease) -> Result) -> Result {
         let mut lease = Lease::new(&self.arena.leases);
         let result = job(&mut lease);
         if lease.release() {
@@ -124,7 +146,7 @@ impl<'d> Device<'d> {
 
     /// Runs `job` with a lease, for a call on the CPU, and then the work that waited for it.
     #[inline]
-    pub(crate) fn on_cpu(&self, job: impl FnOnce(&mut Lease) -> Result) -> Result {
+    pub(crate) fn on_cpu(&'d self, job: impl FnOnce(&mut Lease) -> Result) -> Result {
         let result = self.with_lease(job);
         self.run_released_work();
         result

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 import tilemem as tm
 from tilemem.replay import structures
 from tilemem.replay.fields import Fields, MalformedRecordingError, MismatchError
@@ -148,7 +150,7 @@ class Player:
         mapping[offset : offset + size] = structures.data(op, size)
 
     def _op_check(self, op: Fields) -> None:
-        with memoryview(self._mapping(op, "buffer")) as memory:
+        with np.asarray(self._mapping(op, "buffer")).data as memory:
             for index, span in enumerate(op.children("spans") or []):
                 if (found := structures.span_hash(span, memory)) != span.text("sha256"):
                     what = f"the hash of span {index} (offset {span.integer('offset')})"

@@ -1,0 +1,61 @@
+//! The debug layer from Rust. `python_tests/test_debug.py` has a test for each other finding.
+#![cfg(feature = "debug")]
+
+use std::sync::Mutex;
+
+use tilemem::debug::Finding;
+use tilemem::platform::{Coherent, CpuPage};
+use tilemem::{Device, HeapType, Options, ResourceDesc, Tables};
+
+/// Runs `program` on a device with no allocator behind it, and returns the messages.
+fn findings(program: impl for<'d> FnOnce(&'d Device<'d>)) -> Vec<String> {
+    let messages = Mutex::new(Vec::new());
+    let report = |finding: &Finding| messages.lock().unwrap().push(finding.to_string());
+    let (tables, mut memory) = (Tables::<4, 4, 0, 4, 2>::new(), vec![0; 1 << 16]);
+    let device =
+        Device::new(&Coherent, &tables, Options { debug: Some(&report), ..Options::DEFAULT });
+    device.add_region(&mut memory, CpuPage::WriteBack).unwrap();
+    program(&device);
+    messages.lock().unwrap().clone()
+}
+
+#[test]
+fn a_finding_has_its_id_label_bytes_and_fix() {
+    let messages = findings(|device| {
+        let desc = ResourceDesc::buffer(256);
+        let buffer = device.create_committed_resource(&desc, HeapType::Upload).unwrap();
+        buffer.set_label("vertices");
+        let mapping = buffer.map(0).unwrap();
+        mapping.write(0, b"four").unwrap();
+        mapping.unmap(0..3).unwrap();
+    });
+    let expected = "[write-outside-range] resource \"vertices\", bytes 3..4: the CPU changed bytes \
+        outside the range given to Unmap. Widen the written range, or leave it out.";
+    assert_eq!(messages, [expected]);
+}
+
+#[test]
+fn objects_alive_at_shutdown_are_reported_once_each() {
+    let run = |forget: bool| {
+        findings(|device| {
+            let free = device.statistics().free_bytes;
+            let desc = ResourceDesc::buffer(256);
+            let mapping = device.create_committed_resource(&desc, HeapType::Upload).unwrap().map(0);
+            let objects =
+                (mapping, device.create_heap(64, HeapType::Default), device.create_fence(0));
+            if forget {
+                std::mem::forget(objects);
+            } else {
+                drop(objects);
+                assert_eq!(device.statistics().free_bytes, free);
+            }
+            device.report_live_objects();
+        })
+    };
+    assert_eq!(run(false), [""; 0]);
+    let subjects: Vec<_> =
+        run(true).iter().map(|text| text.split(':').next().unwrap().to_owned()).collect();
+    let expected =
+        ["resource 0, bytes 0..256", "heap 1, bytes 0..64", "1 in the QueuesAndFences table"];
+    assert_eq!(subjects, expected.map(|subject| format!("[live-object] {subject}")));
+}
