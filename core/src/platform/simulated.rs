@@ -30,6 +30,31 @@ pub struct CacheCounts {
 ///
 /// The CPU's loads and stores are real ones, so a line counts as dirty when it differs from what
 /// was last put in it. Storing the value that a byte already has goes unnoticed.
+///
+/// ```
+/// use tilemem::platform::SimulatedCache;
+/// use tilemem::{Device, HeapType, Options, ResourceDesc, Tables};
+///
+/// let mut backing = vec![0; SimulatedCache::backing_size(4096, 0, 32)];
+/// // SAFETY: there is one thread, and only the device touches the memory.
+/// let cache = unsafe { SimulatedCache::new(&mut backing, 4096, 0, 32, None)? };
+/// let tables = Tables::<1, 1>::new();
+/// let device = Device::new(&cache, &tables, Options::DEFAULT);
+/// for (memory, page) in cache.regions() {
+///     unsafe { device.add_raw_region(memory, page)? };
+/// }
+///
+/// let buffer = device.create_committed_resource(&ResourceDesc::buffer(256), HeapType::Upload)?;
+/// let (mapping, mut sent) = (buffer.map(0)?, [0; 5]);
+/// mapping.write(0, b"hello")?;
+/// cache.bus_read(buffer.bus_address()?, &mut sent)?;
+/// assert_eq!(sent, [0; 5], "DMA that starts now sends stale bytes");
+///
+/// mapping.clean(0..5)?;
+/// cache.bus_read(buffer.bus_address()?, &mut sent)?;
+/// assert_eq!(&sent, b"hello");
+/// # Ok::<(), tilemem::Error>(())
+/// ```
 pub struct SimulatedCache<'a> {
     /// What the CPU sees: the write-back part, and then the write-combined part.
     cpu: Span<'a>,

@@ -52,6 +52,9 @@ fn bookkeeping() -> Result {
 
     let (slots, fixed) = (device().statistics().bookkeeping_bytes, size_of::<Device>() as u64);
     println!("bookkeeping: {} bytes, of which {fixed} are the device", slots + fixed);
+    for table in Table::ALL {
+        println!("  a slot of {table:?}: {} bytes", table.slot_size());
+    }
     Ok(())
 }
 
