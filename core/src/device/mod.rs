@@ -132,7 +132,7 @@ impl<'d> Device<'d> {
 
     /// `CreateHeap`. The heap reads as zero.
     pub fn create_heap(&'d self, size: u64, desc: impl Into<HeapDesc>) -> Result<Heap<'d>> {
-        self.watched(Heap::allocate(&self.arena, size, self.heap_desc(size, desc.into())?))
+        self.watched(Heap::allocate(&self.arena, size, self.heap_desc(size, desc.into())?, false))
     }
 
     /// A heap over memory that the caller already has, and which keeps its bytes. On a platform
@@ -241,7 +241,7 @@ impl<'d> Device<'d> {
         let layout = &(class.layout)(&self.options, desc, false)?;
         let heap = heap.resolve(layout.stored_bytes(), &self.options.capabilities)?;
         heap.check_holds(layout)?;
-        let heap = self.watched(Heap::allocate(&self.arena, layout.stored_bytes(), heap))?;
+        let heap = self.watched(Heap::allocate(&self.arena, layout.stored_bytes(), heap, true))?;
         Resource::on_heap(self, class, layout, ResourceKind::Committed, heap, 0)
     }
 

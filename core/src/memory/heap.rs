@@ -163,6 +163,8 @@ pub(crate) struct HeapRecord<'d> {
     pub arena: &'d Arena<'d>,
     pub desc: HeapDesc,
     pub shadow: Shadow<'d>,
+    /// It was made for one resource, so tiles are hardly ever mapped to it.
+    is_committed: bool,
     block: Block<'d>,
 }
 
@@ -200,6 +202,7 @@ impl<'d> HeapRecord<'d> {
         match self.is_over_callers_memory() {
             // The caller's memory may be under other heaps too.
             true => Reach::anywhere(memory.addresses()),
+            false if self.is_committed => Reach::in_committed_heap(memory.addresses()),
             false => Reach::in_heap(index, memory.addresses()),
         }
     }
@@ -217,9 +220,15 @@ pub struct HeapId(pub u32);
 pub struct Heap<'d>(pub(crate) Shared<'d, HeapRecord<'d>>);
 
 impl<'d> Heap<'d> {
-    pub(crate) fn allocate(arena: &'d Arena<'d>, size: u64, desc: HeapDesc) -> Result<Self> {
+    pub(crate) fn allocate(
+        arena: &'d Arena<'d>,
+        size: u64,
+        desc: HeapDesc,
+        is_committed: bool,
+    ) -> Result<Self> {
         let block = arena.allocate(size, desc.heap_type.cpu_page(), desc.region)?;
-        arena.pools.share(HeapRecord { arena, desc, shadow: Shadow::new(), block }).map(Self)
+        let record = HeapRecord { arena, desc, shadow: Shadow::new(), is_committed, block };
+        arena.pools.share(record).map(Self)
     }
 
     /// If this fails, `on_release` is not called.
@@ -235,8 +244,8 @@ impl<'d> Heap<'d> {
             Quantity::HeapSize.aligned(memory.len() as u64, line)?;
         }
         let block = Block { memory, page: desc.heap_type.cpu_page(), source: Source::Caller(None) };
-        let mut record =
-            arena.pools.own(HeapRecord { arena, desc, shadow: Shadow::new(), block })?;
+        let record = HeapRecord { arena, desc, shadow: Shadow::new(), is_committed: false, block };
+        let mut record = arena.pools.own(record)?;
         record.block.source = Source::Caller(on_release);
         arena.publish(&record.block);
         Ok(Self(record.share()))

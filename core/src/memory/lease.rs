@@ -14,7 +14,8 @@ const MAX_CLAIMS: usize = if cfg!(target_os = "none") { 8 } else { 128 };
 /// its lowest heap to its highest, and the set of heaps keeps that from covering those between.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reach {
-    /// Bit `i` stands for the heaps whose index is `i` modulo the word size.
+    /// Bit 0 stands for all committed heaps, which only their addresses tell apart, so that no
+    /// reserved resource is in their way. Other heaps take the other bits by their index.
     heaps: usize,
     start: usize,
     end: usize,
@@ -25,7 +26,12 @@ impl Reach {
 
     #[inline]
     pub fn in_heap(index: u32, Range { start, end }: Range<usize>) -> Self {
-        Self { heaps: 1 << (index % usize::BITS), start, end }
+        Self { heaps: usize::max(1 << (index % usize::BITS), 2), start, end }
+    }
+
+    #[inline]
+    pub fn in_committed_heap(Range { start, end }: Range<usize>) -> Self {
+        Self { heaps: 1, start, end }
     }
 
     #[inline]

@@ -16,7 +16,9 @@
 //! **Races.** Every copy, every safe access through a mapping, and every use of a page table first
 //! takes a *lease* on what it will read and write. Leases that conflict are never held together:
 //! queued work waits for its turn, and a call on the CPU gets [`Error::Busy`](crate::Error::Busy).
-//! Taking a lease never blocks, so there is no order to get wrong.
+//! Taking a lease never blocks, so there is no order to get wrong. A lease errs on the large side:
+//! a copy's covers its whole resources, and a reserved resource's may cover heaps that lie between
+//! those that it uses. The threads of one large copy share its lease, and write different bytes.
 //!
 //! **Raw pointers** to a mapping take no lease. Using one is `unsafe`, and the caller orders it
 //! against queued work with fences, as in Direct3D.

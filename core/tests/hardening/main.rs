@@ -9,5 +9,6 @@ mod rig;
 
 mod churn;
 mod exhaustion;
+mod leases;
 mod random_calls;
 mod threads;

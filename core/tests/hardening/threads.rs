@@ -86,11 +86,10 @@ fn a_blocking_wait_ends_when_another_thread_signals() {
 fn no_access_sees_half_of_another_while_tiles_are_remapped_and_heaps_freed() {
     with_rig(|rig| {
         let texture = rig.reserved(ResourceDesc::texture_2d(RGBA8, 256, 128));
-        let sources = Vec::from_iter((1..=THREADS).map(|byte| rig.buffer(&[byte; 2 * TILE])));
         on_threads(|index| {
             let (queue, data) = (rig.device.create_queue().unwrap(), [index + 1; 2 * TILE]);
             let list = rig.list(|list| {
-                list.copy_tiles(&texture, &run(0, 2), &sources[usize::from(index)], 0, TO_TILES)
+                list.copy_tiles(&texture, &run(0, 2), &rig.buffer(&data), 0, TO_TILES)
             });
             let (mut rng, mut seen) = (fastrand::Rng::with_seed(index.into()), vec![0; 2 * TILE]);
             for _ in 0..1500 {
