@@ -4,8 +4,17 @@
 #[path = "../../core/tests/model/mod.rs"]
 mod model;
 
+use tilemem::Options;
+use tilemem::debug::Report;
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
-    // The simulated cache is slow, so it gets one input in eight.
+    // The simulated cache and the debug layer are slow, so each gets one input in eight.
     let Some((first, calls)) = input.split_first() else { return };
-    model::run(calls, first % 8 != 7, &mut model::Tally::new());
+    let debug = (first % 8 == 6).then_some(&(|_: &_| ()) as Report);
+    model::run(
+        calls,
+        first % 8 != 7,
+        Options { debug, ..Options::DEFAULT },
+        &mut model::Tally::new(),
+    );
 });

@@ -33,13 +33,8 @@ pub fn with_capabilities(capabilities: Capabilities, test: impl for<'d> FnOnce(&
     with_options(Options { capabilities, ..Options::DEFAULT }, test);
 }
 
-pub fn with_options(
-    Options { capabilities, patterns, engine, .. }: Options,
-    test: impl for<'d> FnOnce(&Rig<'d>),
-) {
+pub fn with_options(options: Options, test: impl for<'d> FnOnce(&Rig<'d>)) {
     let host = Host::new();
-    let mut options = Options::DEFAULT;
-    (options.capabilities, options.patterns, options.engine) = (capabilities, patterns, engine);
     Rig::run(&host.device_with(options), test);
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use tilemem::Options;
+
 use crate::model::{self, Tally};
 
 /// Enough choices for about 150 calls.
@@ -14,13 +16,13 @@ fn seeds(quick: Range<u64>) -> Range<u64> {
     })
 }
 
-fn run(seeds: Range<u64>, is_coherent: bool) -> Tally {
+fn run(seeds: Range<u64>, is_coherent: bool, options: Options) -> Tally {
     let mut tally = Tally::new();
     for seed in seeds {
         println!("seed {seed}");
         let mut bytes = vec![0; BYTES_PER_RUN];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
-        model::run(&bytes, is_coherent, &mut tally);
+        model::run(&bytes, is_coherent, options, &mut tally);
     }
     println!("[refused, accepted]: {tally:?}");
     tally
@@ -28,7 +30,7 @@ fn run(seeds: Range<u64>, is_coherent: bool) -> Tally {
 
 #[test]
 fn the_device_follows_the_model() {
-    let tally = run(seeds(0..150), true);
+    let tally = run(seeds(0..150), true, Options::DEFAULT);
     assert_eq!(tally.len(), 15, "some kind of call was never made");
     for (call, [refused, accepted]) in tally {
         assert!(accepted > 0 && (refused > 0 || call == "create_heap"), "{call} went only one way");
@@ -37,5 +39,11 @@ fn the_device_follows_the_model() {
 
 #[test]
 fn the_bus_sees_what_the_model_has_on_a_cache_that_is_not_coherent() {
-    run(seeds(1000..1050), false);
+    run(seeds(1000..1050), false, Options::DEFAULT);
+}
+
+#[test]
+#[cfg(feature = "debug")]
+fn the_debug_layer_changes_no_result() {
+    run(seeds(2000..2050), true, Options { debug: Some(&|_| ()), ..Options::DEFAULT });
 }

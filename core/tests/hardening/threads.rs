@@ -84,22 +84,33 @@ fn a_blocking_wait_ends_when_another_thread_signals() {
 
 #[test]
 fn no_access_sees_half_of_another_while_tiles_are_remapped_and_heaps_freed() {
-    with_rig(|rig| {
+    remap_and_copy(Options::DEFAULT);
+}
+
+#[test]
+#[cfg(feature = "debug")]
+fn the_debug_layer_takes_its_locks_in_a_safe_order() {
+    remap_and_copy(Options { debug: Some(&|_| ()), ..Options::DEFAULT });
+}
+
+fn remap_and_copy(options: Options) {
+    with_options(options, |rig| {
         let texture = rig.reserved(ResourceDesc::texture_2d(RGBA8, 256, 128));
         on_threads(|index| {
             let (queue, data) = (rig.device.create_queue().unwrap(), [index + 1; 2 * TILE]);
-            let list = rig.list(|list| {
-                list.copy_tiles(&texture, &run(0, 2), &rig.buffer(&data), 0, TO_TILES)
-            });
+            let upload = rig.committed(ResourceDesc::buffer(2 * TILE_SIZE), HeapType::Upload);
+            upload.write_bytes(0, &data).unwrap();
+            let list = rig.list(|list| list.copy_tiles(&texture, &run(0, 2), &upload, 0, TO_TILES));
             let (mut rng, mut seen) = (fastrand::Rng::with_seed(index.into()), vec![0; 2 * TILE]);
             for _ in 0..1500 {
-                match rng.u8(..6) {
+                match rng.u8(..7) {
                     0 => queue
                         .update_tile_mappings(&texture, &TileUpdate::whole(&rig.heap(2)))
                         .unwrap(),
                     1 => queue.execute(&list).unwrap(),
                     2 => patiently(|| texture.write(0, None, &data, Pitch::TIGHT)),
                     3 => drop(patiently(|| rig.device.translate(texture.gpu_address()))),
+                    4 => patiently(|| upload.map(0)?.write(0, &data)),
                     _ => {
                         patiently(|| texture.read_tiles(&run(0, 2), &mut seen));
                         assert!(seen[1..] == seen[..2 * TILE - 1], "a copy was torn");

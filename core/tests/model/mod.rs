@@ -17,7 +17,7 @@ use std::fmt::Debug;
 use std::rc::{Rc, Weak};
 
 use choices::Choices;
-use tilemem::platform::{Coherent, CpuPage, Platform, SimulatedCache};
+use tilemem::platform::{CpuPage, Platform, SimulatedCache};
 use tilemem::swizzle::{Engine, Kernel};
 use tilemem::{Capabilities, Device, Error, HeapTile, Options, Span, Tier};
 
@@ -27,15 +27,15 @@ const REGION_SIZES: [usize; 2] = [28 << 16, 4 << 16];
 /// How often each call was refused, and how often accepted.
 pub type Tally = BTreeMap<&'static str, [u32; 2]>;
 
-/// Drives a new device until `bytes` run out.
-pub fn run(bytes: &[u8], is_coherent: bool, tally: &mut Tally) {
+/// Drives a new device until `bytes` run out. The first few choose its tier and its engine.
+pub fn run(bytes: &[u8], is_coherent: bool, options: Options, tally: &mut Tally) {
     let mut choices = Choices::new(bytes);
     let [cached, uncached] = REGION_SIZES;
     let line = choices.pick(&[64, 32, 128]);
     if is_coherent {
         // Memory that is not zero shows whether new heaps are.
-        let mut memory = vec![0xEE_u8; cached + uncached + 16];
-        let skip = memory.as_ptr().align_offset(16);
+        let mut memory = vec![0xEE_u8; cached + uncached + 64];
+        let skip = memory.as_ptr().align_offset(64);
         let start = std::ptr::NonNull::from(&mut memory[skip..]).cast::<u8>();
         let at = |address: u64| start.as_ptr().with_addr(address as usize);
         // SAFETY: `memory` outlives the device, is reached only by `start`, and holds every heap.
@@ -45,11 +45,10 @@ pub fn run(bytes: &[u8], is_coherent: bool, tally: &mut Tally) {
             (Span::new(start, cached + uncached), (read, write))
         };
         let regions = vec![(region, CpuPage::WriteBack)];
-        drive(
-            choices,
-            &Machine { platform: &Coherent, regions, read: &bus.0, write: &bus.1 },
-            tally,
-        );
+        // The debug layer takes its own memory from such a platform, and leaves the region alone.
+        let platform = &tilemem_host::HostMemory::default();
+        let machine = Machine { platform, regions, read: &bus.0, write: &bus.1 };
+        drive(choices, &machine, options, tally);
     } else {
         let mut memory = vec![0xEE; SimulatedCache::backing_size(cached, uncached, line)];
         let seed = Some(choices.within(0..=255).into());
@@ -62,7 +61,7 @@ pub fn run(bytes: &[u8], is_coherent: bool, tally: &mut Tally) {
             read: &|from, out| cache.bus_read(from, out).unwrap(),
             write: &|to, data| cache.bus_write(to, data).unwrap(),
         };
-        drive(choices, &machine, tally);
+        drive(choices, &machine, options, tally);
     }
 }
 
@@ -108,14 +107,14 @@ struct World<'d> {
     log: Vec<String>,
 }
 
-fn drive(mut choices: Choices, machine: &Machine, tally: &mut Tally) {
+fn drive(mut choices: Choices, machine: &Machine, options: Options, tally: &mut Tally) {
     let tier =
         choices.pick(&[Tier::Four, Tier::Four, Tier::Four, Tier::Three, Tier::Two, Tier::One]);
     let kernel = Some(choices.pick(&Kernel::available().collect::<Vec<_>>()));
     let options = Options {
         capabilities: Capabilities { tier, ..Capabilities::DEFAULT },
         engine: Engine { kernel, workers: None, streaming_from: choices.pick(&[u64::MAX, 0]) },
-        ..Options::DEFAULT
+        ..options
     };
     let tables = tilemem_host::HostTables::default();
     let device = Device::new(machine.platform, &tables, options);
@@ -144,7 +143,6 @@ fn drive(mut choices: Choices, machine: &Machine, tally: &mut Tally) {
         world.compare();
     }
     world.release_queues();
-    world.compare();
     *tally = std::mem::take(&mut world.tally);
     drop(world);
     assert_eq!(device.statistics(), at_first);

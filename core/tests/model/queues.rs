@@ -102,9 +102,11 @@ impl<'d> World<'d> {
     }
 
     pub(super) fn release_queues(&mut self) {
-        for queue in &mut self.queues {
-            queue.gate.0.signal(u64::MAX);
-            queue.gate.1 = u64::MAX;
+        for index in 0..self.queues.len() {
+            let gate = &mut self.queues[index].gate;
+            gate.0.signal(u64::MAX);
+            gate.1 = u64::MAX;
+            self.compare();
         }
     }
 
