@@ -88,6 +88,9 @@ pub struct Streamer {
 impl Streamer {
     #[new]
     #[pyo3(signature = (device, pool, *, loads_per_frame=U32(256), upload_tiles=U32(8), queue=None, frame_fence=None))]
+    #[pyo3(
+        text_signature = "(device, pool, *, loads_per_frame=256, upload_tiles=8, queue=None, frame_fence=None)"
+    )]
     fn new(
         py: Python<'_>,
         device: &Device,
@@ -229,6 +232,7 @@ impl Streamer {
     }
 
     #[pyo3(signature = (texture, layer=U32(0)))]
+    #[pyo3(text_signature = "($self, texture, layer=0)")]
     fn residency_map<'py>(
         &self,
         py: Python<'py>,

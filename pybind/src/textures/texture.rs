@@ -92,6 +92,7 @@ impl Texture {
     }
 
     #[pyo3(signature = (index=U32(0), r#box=None, *, mip=None, layer=None, plane=None))]
+    #[pyo3(text_signature = "($self, index=0, box=None, *, mip=None, layer=None, plane=None)")]
     fn subresource<'py>(
         &self,
         py: Python<'py>,
@@ -108,6 +109,7 @@ impl Texture {
     }
 
     #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
+    #[pyo3(text_signature = "($self, x=0, y=0, z=0, subresource=0, *, mip=None, layer=None)")]
     fn tile<'py>(
         &self,
         py: Python<'py>,

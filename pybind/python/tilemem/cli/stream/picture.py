@@ -46,7 +46,11 @@ class Picture:
 
         zooms, pans = 1 + len(tour.camera.grids), sum(1 for _ in tour.camera.pan())
         self._stops_seen = 0
-        self._wanted = {zooms + (pans - 1) * 2 // 5}
+        # A layer that fits the pool is drawn when all of it has loaded.
+        fits = (
+            tour.streamer.pool.tile_count * tour.source.desc.array_size == tour.tiling.total_tiles
+        )
+        self._wanted = {zooms + (pans - 1 if fits else (pans - 1) * 2 // 5)}
         if self._kind == "gif":
             self._wanted = {*range(zooms), *range(zooms, zooms + pans, pans // _MOST_FRAMES + 1)}
 
