@@ -208,6 +208,23 @@ fn page_nodes_on_a_held_queue() {
 }
 
 #[test]
+fn a_queued_call_sets_aside_enough_nodes_where_it_can_share_none() {
+    with_short(Table::PageNodes, |rig, shortage| {
+        // Two tiles on either side of a boundary at every level.
+        for region in [run(APART, 1), run(APART - 1, 2)] {
+            let (buffer, heap, gate) = (rig.reserved_buffer(2 * APART), rig.heap(2), rig.fence());
+            rig.queue.wait(&gate, 1).unwrap();
+            rig.queue.update_tile_mappings(&buffer, &TileUpdate::new(&[region], &heap)).unwrap();
+            shortage.signal_when_full(&gate);
+            assert_eq!(
+                (rig.queue.poll(), mapped(&buffer).len() as u64),
+                (Ok(true), region.tile_count())
+            );
+        }
+    });
+}
+
+#[test]
 fn commands_for_changes_that_wait() {
     check_remaps(Table::Commands, true, [2, 2, 1, 1]);
 }

@@ -2,7 +2,7 @@
 
 use std::num::NonZero;
 
-use tilemem::swizzle::Engine;
+use tilemem::swizzle::{Engine, Workers};
 use tilemem::*;
 
 use crate::common::random_bytes;
@@ -158,6 +158,38 @@ fn of_tiles_on_one_heap_tile_the_later_wins_with_threads_too() {
                 });
                 assert_same(&contents(&target, 0), &expected);
             }
+        }
+    });
+}
+
+/// Shares every copy out, and runs the shares in turn, so that a bad split fails every time.
+struct InTurn;
+
+impl Workers for InTurn {
+    fn threads_for(&self, _: u64) -> usize {
+        4
+    }
+
+    fn run(&self, _: usize, job: &(dyn Fn() + Sync)) {
+        job();
+    }
+}
+
+#[test]
+fn the_later_tile_wins_when_a_shared_copy_starts_in_the_middle_of_one() {
+    // Some megabytes that are not aligned to tiles, so that tiles straddle the shares.
+    let (host, mut memory) = (tilemem_host::Host::new(), vec![0; 50 * TILE]);
+    let start = memory.as_ptr().align_offset(TILE) + TILE / 2;
+    let engine = Engine { workers: Some(&InTurn), ..Engine::DEFAULT };
+    let device = host.device_with(Options { engine, ..Options::DEFAULT });
+    let heap = device.create_heap_over(&mut memory[start..], HeapType::Default).unwrap();
+    let (buffer, data) = (ResourceDesc::buffer(2 * TILE_SIZE), random_bytes(1, 16 + TILE));
+    Rig::run(&device, |rig| {
+        let buffer = rig.reserved(buffer);
+        for tile in 0..heap.tile_count() {
+            rig.map(&buffer, run(0, 2), &heap, &[TileRange::reuse(tile, 2)]);
+            buffer.write_bytes(TILE_SIZE - 16, &data).unwrap();
+            assert_same(&contents(&buffer, 0)[..TILE], &data[16..]);
         }
     });
 }
