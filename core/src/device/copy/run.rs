@@ -86,13 +86,24 @@ pub(crate) fn sides<'a>(
     shape: &Shape,
     [dst_room, src_room]: &'a mut [Room; 2],
 ) -> [Side<'a>; 2] {
-    let side = |end: usize, memory, room| {
-        let layout = ends[end].resource().map(Resource::layout);
-        let plane = layout.zip(shape.tiled_plane(end));
-        let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane, room));
-        Side { memory, layout, pattern }
-    };
-    [side(DST, dst, dst_room), side(SRC, src, src_room)]
+    [
+        side(device, ends[DST], dst, shape.tiled_plane(DST), dst_room),
+        side(device, ends[SRC], src, shape.tiled_plane(SRC), src_room),
+    ]
+}
+
+#[cfg_attr(not(target_os = "none"), inline(always))]
+fn side<'a>(
+    device: &'a Device,
+    end: Endpoint<'a, '_>,
+    memory: Memory<'a>,
+    tiled_plane: Option<u32>,
+    room: &'a mut Room,
+) -> Side<'a> {
+    let layout = end.resource().map(Resource::layout);
+    let plane = layout.zip(tiled_plane);
+    let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane, room));
+    Side { memory, layout, pattern }
 }
 
 /// A copy with its leases held.
