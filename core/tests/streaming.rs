@@ -289,7 +289,8 @@ fn a_tail_that_fails_is_tried_again() {
 
 #[test]
 fn tails_larger_than_the_upload_buffer_load_in_bands() {
-    let mut rig = Rig::on(host_device(), 200, Settings { upload_tiles: 1, ..Settings::DEFAULT });
+    let mut rig =
+        Rig::on(host_device(), 200, Settings { upload_tiles: Some(1), ..Settings::DEFAULT });
     let wide = rig.add(rgba(16384, 100));
     let flat = ResourceDesc::texture_3d(Format::R32_UINT, 300, 70, 9).with_mip_levels(0);
     let blocks = ResourceDesc::texture_2d(Format::BC7_UNORM, 4099, 66).with_mip_levels(0);
@@ -373,7 +374,7 @@ fn random_frames_keep_every_promise() {
         let mut random = fastrand::Rng::with_seed(seed);
         let (device, pool) = (host_device(), random.u32(9..28));
         let (fence, limit) = (device.create_fence(0).unwrap(), random.u32(4..30));
-        let upload_tiles = random.u32(1..6);
+        let upload_tiles = Some(random.u32(1..6));
         let settings =
             Settings { loads_per_frame: limit, upload_tiles, frame_fence: Some(fence.clone()) };
         let mut rig = Rig::on(device, pool as usize, settings);

@@ -8,8 +8,8 @@ use super::upload::Remaps;
 use super::{Part, Source, Streamer};
 use crate::error::Result;
 use crate::{
-    CommandList, CopyLocation, CopyableFootprint, Footprint, NULL_TILE, TILE_SIZE, TileCopyFlags,
-    TileRegion, TileUpdate,
+    CommandList, CopyLocation, CopyableFootprint, Footprint, NULL_TILE, TILE_SIZE, TileRegion,
+    TileUpdate,
 };
 
 /// What one [`Streamer::update`] did, counted in tiles.
@@ -100,9 +100,9 @@ impl<S: Source> Loader<'_, '_, '_, S> {
         // After a run has failed, this many tiles are asked for singly.
         let mut suspects = 0;
         loop {
-            let Streamer { residency, settings, .. } = &mut *self.streamer;
+            let Streamer { residency, settings, uploader, .. } = &mut *self.streamer;
             let allowed = settings.loads_per_frame.saturating_sub(self.update.loaded + self.staged);
-            let limit = allowed.min(settings.upload_tiles - self.staged);
+            let limit = allowed.min(uploader.tiles() - self.staged);
             if limit == 0 {
                 if allowed == 0 || self.submit()? == Flow::Stop {
                     return Ok(Flow::Stop);
@@ -169,9 +169,8 @@ impl<S: Source> Loader<'_, '_, '_, S> {
             return Ok(Err(error));
         }
 
-        let to_tiles = TileCopyFlags::LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE;
-        let region = TileRegion::run(first, count);
-        self.commands.copy_tiles(&texture.resource, &region, &uploader.buffer, offset, to_tiles)?;
+        let (region, flags) = (TileRegion::run(first, count), uploader.copy_flags);
+        self.commands.copy_tiles(&texture.resource, &region, &uploader.buffer, offset, flags)?;
         for key in (key.tile..key.tile + count).map(|tile| key.with_tile(tile)) {
             residency.pop_wanted(mip);
             self.remaps.extend([(key, residency.admit(key))]);

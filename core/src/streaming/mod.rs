@@ -72,15 +72,16 @@ pub struct Settings<'d> {
     /// The most tiles that one update loads. A tail is loaded whole, even if it has more.
     pub loads_per_frame: u32,
     /// The size in tiles of the upload buffer, and so of a batch: 1 to [`MAX_UPLOAD_TILES`].
-    pub upload_tiles: u32,
+    /// `None` is an eighth of the pool, but at least 4.
+    pub upload_tiles: Option<u32>,
     /// For work that the streamer's queue does not order. The tiles requested in frame `n`, and
     /// their parents, keep their memory until this fence is at least `n`. Frames count from 1.
     pub frame_fence: Option<Fence<'d>>,
 }
 
 impl Settings<'_> {
-    /// Loads of up to 16 MiB a frame, in batches that stay in a common L2 cache.
-    pub const DEFAULT: Self = Self { loads_per_frame: 256, upload_tiles: 8, frame_fence: None };
+    /// Loads of up to 16 MiB a frame, and no work but that on the streamer's queue.
+    pub const DEFAULT: Self = Self { loads_per_frame: 256, upload_tiles: None, frame_fence: None };
 }
 
 impl Default for Settings<'_> {

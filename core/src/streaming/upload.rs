@@ -6,7 +6,7 @@ use super::residency::{Key, Residency};
 use super::texture::Texture;
 use crate::error::{Error, Quantity, Result};
 use crate::memory::Access;
-use crate::{Device, Heap, HeapType, Queue, Resource, ResourceDesc, TILE_SIZE};
+use crate::{Device, Heap, HeapType, Queue, Resource, ResourceDesc, TILE_SIZE, TileCopyFlags};
 
 /// The most tiles in an upload buffer. A batch is kept on the stack, in 64 bytes for each of these.
 pub const MAX_UPLOAD_TILES: u32 = 32;
@@ -21,6 +21,7 @@ pub(super) struct Uploader<'d> {
     pub device: &'d Device<'d>,
     pub queue: Queue<'d>,
     pub buffer: Resource<'d>,
+    pub copy_flags: TileCopyFlags,
     pool: Heap<'d>,
 }
 
@@ -29,16 +30,26 @@ impl<'d> Uploader<'d> {
         device: &'d Device<'d>,
         queue: &Queue<'d>,
         pool: &Heap<'d>,
-        tiles: u32,
+        tiles: Option<u32>,
     ) -> Result<Self> {
+        // Four tiles hold the longest row that a packed mip can have.
+        let tiles = tiles.unwrap_or((pool.tile_count() / 8).clamp(4, MAX_UPLOAD_TILES));
         Quantity::UploadTiles.within(tiles, 1, MAX_UPLOAD_TILES.into())?;
         let desc = ResourceDesc::buffer(u64::from(tiles) * TILE_SIZE);
         let buffer = device.create_committed_resource(&desc, HeapType::Upload)?;
-        Ok(Self { device, queue: queue.clone(), buffer, pool: pool.clone() })
+        let mut copy_flags = TileCopyFlags::LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE;
+        // The tile that is overwritten is the one used longest ago, so in a large pool it is cold.
+        let is_large = pool.size() >= device.options().engine.streaming_from;
+        copy_flags.set(TileCopyFlags::BYPASS_CACHE, is_large);
+        Ok(Self { device, queue: queue.clone(), buffer, copy_flags, pool: pool.clone() })
     }
 
     pub fn size(&self) -> u64 {
         self.buffer.desc().width
+    }
+
+    pub fn tiles(&self) -> u32 {
+        (self.size() / TILE_SIZE) as u32
     }
 
     /// The pool has to be able to back the texture, and the buffer to hold a row of its tail.
@@ -46,7 +57,7 @@ impl<'d> Uploader<'d> {
         if texture.tiling.packed_mips > 0 {
             let widest = texture.resource.layout().subresource(texture.tiling.standard_mips)?;
             let row_tiles = u64::from(widest.row_bytes()).div_ceil(TILE_SIZE);
-            Quantity::UploadTiles.at_least(self.size() / TILE_SIZE, row_tiles)?;
+            Quantity::UploadTiles.at_least(self.tiles(), row_tiles)?;
         }
         self.queue.map_tiles(&texture.resource, &[], &self.pool, &[])
     }

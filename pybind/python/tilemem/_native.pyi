@@ -855,7 +855,7 @@ class Streamer:
         pool: Heap | int,
         *,
         loads_per_frame: int = 256,
-        upload_tiles: int = 8,
+        upload_tiles: int | None = None,
         queue: Queue | None = None,
         frame_fence: Fence | None = None,
     ) -> Self: ...

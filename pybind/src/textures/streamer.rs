@@ -87,16 +87,16 @@ pub struct Streamer {
 #[allow(clippy::too_many_arguments)]
 impl Streamer {
     #[new]
-    #[pyo3(signature = (device, pool, *, loads_per_frame=U32(256), upload_tiles=U32(8), queue=None, frame_fence=None))]
+    #[pyo3(signature = (device, pool, *, loads_per_frame=U32(256), upload_tiles=None, queue=None, frame_fence=None))]
     #[pyo3(
-        text_signature = "(device, pool, *, loads_per_frame=256, upload_tiles=8, queue=None, frame_fence=None)"
+        text_signature = "(device, pool, *, loads_per_frame=256, upload_tiles=None, queue=None, frame_fence=None)"
     )]
     fn new(
         py: Python<'_>,
         device: &Device,
         pool: &Object,
         loads_per_frame: U32,
-        upload_tiles: U32,
+        upload_tiles: Option<U32>,
         queue: Option<&Queue>,
         frame_fence: Option<&Fence>,
     ) -> Result<Self> {
@@ -121,7 +121,7 @@ impl Streamer {
 
         let settings = Settings {
             loads_per_frame: loads_per_frame.0,
-            upload_tiles: upload_tiles.0,
+            upload_tiles: upload_tiles.map(|tiles| tiles.0),
             frame_fence: frame_fence.map(|fence| fence.fence.clone()),
         };
         let queue = queue.map_or(&context.queue, |queue| &queue.queue);

@@ -16,6 +16,9 @@ bitflags::bitflags! {
         const LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE = 2;
         /// From tiles to the buffer.
         const SWIZZLED_TILED_RESOURCE_TO_LINEAR_BUFFER = 4;
+        /// Not Direct3D's: write past the CPU's cache however small the copy, as suits one of
+        /// many. It changes no result.
+        const BYPASS_CACHE = 0x80;
     }
 }
 

@@ -1,5 +1,6 @@
 //! Carrying a copy out: leases, the checks that depend on tile mappings, and cache duties.
 
+use super::TileCopyFlags;
 use super::shape::{DST, SRC, Shape, Side, Step};
 use crate::Format;
 use crate::bytes::Span;
@@ -127,7 +128,12 @@ impl Copy<'_, '_> {
 
         let paged_rows = matches!(dst.memory, Memory::Paged(_)) && !self.writes_only_tiles();
         let is_ours = self.ends[DST].resource().is_some();
-        self.device.options.engine.run(
+        let mut engine = self.device.options.engine;
+        if matches!(self.shape, Shape::Tiles { flags, .. } if flags.contains(TileCopyFlags::BYPASS_CACHE))
+        {
+            engine.streaming_from = 0;
+        }
+        engine.run(
             self.shape.bytes(dst.layout),
             !may_overlap && !paged_rows,
             |copier| {

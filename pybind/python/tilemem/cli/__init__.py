@@ -3,11 +3,11 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 
 import tilemem as tm
-from tilemem.cli import bake, info, replay, stream, unbake
 
-COMMANDS = {"stream": stream, "info": info, "bake": bake, "unbake": unbake, "replay": replay}
+COMMANDS = ["stream", "info", "bake", "unbake", "replay"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -17,13 +17,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"tilemem {tm.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    first_word = (sys.argv[1:] if argv is None else argv)[:1]
+    # Only the chosen command is loaded, so that none waits for another's dependencies.
+    names = [name for name in first_word if name in COMMANDS] or COMMANDS
+    modules = {name: import_module(f"tilemem.cli.{name}") for name in names}
+    for name, module in modules.items():
         module.add_arguments(
             commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         )
     arguments = parser.parse_args(argv)
     try:
-        status: int = COMMANDS[arguments.command].run(arguments)
+        status: int = modules[arguments.command].run(arguments)
     except (tm.Error, OSError, MemoryError) as error:
         print(f"tilemem: {str(error) or 'out of memory'}", file=sys.stderr)
         return 2

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
@@ -34,9 +35,13 @@ def print_fields(fields: dict[str, str]) -> None:
 @contextmanager
 def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
     """Gives a function of the bytes done and in all. Long work shows them, on a terminal only."""
+    if not sys.stderr.isatty():
+        # Loading tqdm takes as long as baking 150 MB.
+        yield lambda done, total: None
+        return
     from tqdm import tqdm
 
-    with tqdm(desc=title, unit="B", unit_scale=True, delay=0.2, leave=False, disable=None) as bar:
+    with tqdm(desc=title, unit="B", unit_scale=True, delay=0.2, leave=False) as bar:
 
         def report(done: int, total: int) -> None:
             bar.total = total

@@ -4,15 +4,14 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import tilemem as tm
 from tilemem import _describe
 from tilemem.cli.info import texture_facts
+from tilemem.cli.stream.landscape import landscape
+from tilemem.cli.stream.picture import Picture
+from tilemem.cli.stream.tour import Report, Tour
 from tilemem.cli.terminal import parse_size, print_fields, progress_bar, show_size
-
-if TYPE_CHECKING:
-    from tilemem.cli.stream.tour import Report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,11 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     """Streams the texture, and reports."""
-    # These load NumPy and Pillow, which the other commands start faster without.
-    from tilemem.cli.stream.landscape import landscape
-    from tilemem.cli.stream.picture import Picture
-    from tilemem.cli.stream.tour import Tour
-
     source = landscape() if arguments.file is None else tm.load_texture(arguments.file)
     tour = Tour(source, arguments.budget)
     picture = arguments.picture and Picture(tour, arguments.picture, arguments.file)
@@ -72,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if report.verified else 1
 
 
-def _print(report: "Report", source: tm.Texture) -> None:
+def _print(report: Report, source: tm.Texture) -> None:
     verdict = "all equal to the source" if report.verified else f"{report.mismatches} MISMATCHES"
     print_fields(
         {
