@@ -9,12 +9,13 @@ mod mappings;
 mod peers;
 mod race;
 mod rig;
+mod streamer;
 
 use race::Report;
 
 type Group = fn(&mut Report);
 
-const GROUPS: [(&str, Group); 10] = [
+const GROUPS: [(&str, Group); 11] = [
     ("hot", copies::hot_tiles),
     ("tiles", copies::many_tiles),
     ("images", copies::images),
@@ -25,6 +26,7 @@ const GROUPS: [(&str, Group); 10] = [
     ("mappings", mappings::page_tables),
     ("map", calls::map),
     ("scaling", calls::scaling),
+    ("streamer", streamer::requests),
 ];
 
 fn main() {

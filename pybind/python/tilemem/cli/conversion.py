@@ -1,6 +1,7 @@
 """What `bake` and `unbake` share."""
 
 import argparse
+import signal
 from collections.abc import Callable
 from pathlib import Path
 
@@ -17,7 +18,12 @@ def add_paths(parser: argparse.ArgumentParser, input_help: str, output_help: str
 def convert(arguments: argparse.Namespace, write: Callable[..., None]) -> int:
     """Opens IN, and writes it to OUT with a method of `Texture`."""
     texture = tm.load_texture(arguments.input)
-    with progress_bar(arguments.command) as progress:
-        write(texture, arguments.output, progress=progress)
+    # As Ctrl-C does, so that the unfinished file is removed.
+    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with progress_bar(arguments.command) as progress:
+            write(texture, arguments.output, progress=progress)
+    finally:
+        signal.signal(signal.SIGTERM, handler)
     print(f"wrote {str(arguments.output)!r}, {show_size(arguments.output.stat().st_size)}")
     return 0
