@@ -2,7 +2,7 @@
 
 use tilemem::TILE_SIZE;
 
-use super::area::{Area, pitches};
+use super::area::{Area, copy_box, pitches};
 use super::bytes::Bytes;
 use super::{Result, Shape};
 
@@ -72,11 +72,11 @@ impl Placement {
                 }
             };
             let start = band.offset_from(area.corner, [tile_row, tile_slice]);
-            for y in 0..band.size[1] as usize {
-                let pieces = rows[y * pitch..][..row_bytes].chunks(tile_row);
-                for (piece, tile) in pieces.zip(out.chunks_mut(TILE_SIZE as usize)) {
-                    tile[start + y * tile_row..][..piece.len()].copy_from_slice(piece);
-                }
+            for (out, left) in
+                out.chunks_mut(TILE_SIZE as usize).zip((0..row_bytes).step_by(tile_row))
+            {
+                let size = [(row_bytes - left).min(tile_row) as u32, band.size[1], 1];
+                copy_box((&mut out[start..], [tile_row, 0]), (&rows[left..], [pitch, 0]), size);
             }
         }
         Ok(())

@@ -9,7 +9,7 @@ import tilemem as tm
 
 Triple = tuple[int, ...]
 
-SCREEN = (16, 9, 2)
+SCREEN = (32, 18, 2)
 """The most tiles that the camera sees at a time."""
 
 
@@ -50,17 +50,17 @@ class Camera:
             yield self._view(mip, tuple(start))
 
     def pan(self) -> Iterator[View]:
-        """Back and forth over mip 0. Each view overlaps the one before."""
+        """Down and up over mip 0, so that new tiles come as rows, which files read fastest."""
         if not self.grids:
             return
-        steps = ((self.window[0] + 1) // 2, *self.window[1:])
+        steps = (self.window[0], (self.window[1] + 1) // 2, self.window[2])
         xs, ys, zs = (
             [*range(0, tiles - side, step), tiles - side]
             for tiles, side, step in zip(self.grids[0], self.window, steps, strict=True)
         )
-        for z, y in product(zs, ys):
-            yield from (self._view(0, (x, y, z)) for x in xs)
-            xs.reverse()
+        for z, x in product(zs, xs):
+            yield from (self._view(0, (x, y, z)) for y in ys)
+            ys.reverse()
 
     def with_parents(self, view: View) -> list[View]:
         """The view, and the tiles that cover it in each coarser mip."""

@@ -57,7 +57,11 @@ class Picture:
     def watch(self, stop: Stop) -> None:
         """Draws this stop, if it is one for the picture."""
         if self._stops_seen in self._wanted:
-            self._frames.append(self._draw(stop.view))
+            frame = self._draw(stop.view)
+            is_gif = self._kind == "gif"
+            self._frames.append(
+                frame.quantize(method=Image.Quantize.FASTOCTREE) if is_gif else frame
+            )
         self._stops_seen += 1
 
     def save(self) -> None:
@@ -169,29 +173,24 @@ class Picture:
         return f"{is_resident.sum()}/{is_resident.size}"
 
     def _sample(self, mip: int, shown: Rect, depth: float, size: tuple[int, int]) -> Image.Image:
-        """A part of a mip, with 2x2 samples to a pixel. It is read in strips, as it can be huge."""
-        size = (2 * size[0], 2 * size[1])
-        info = self._tour.texture.desc.subresource_info(mip)
-        (width, height, _), (block_width, block_height) = info.texels, info.format.info.block
-        xs = np.linspace(shown[0], shown[2], size[0], endpoint=False) * width
-        ys = np.linspace(shown[1], shown[3], size[1], endpoint=False) * height
-        left, right = (
-            int(xs[0]) // block_width * block_width,
-            (int(xs[-1]) // block_width + 1) * block_width,
+        """A part of a mip, with 2x2 samples to a pixel. Only the blocks under those are decoded."""
+        texture, z = self._tour.texture, self._slice(mip, depth)
+        info = texture.desc.subresource_info(mip)
+        block = info.format.info.block
+        (columns, xs), (rows, ys) = (
+            _sampled_blocks(shown[axis::2], info.texels[axis], block[axis], 2 * size[axis])
+            for axis in (0, 1)
         )
-        pixels = np.empty((size[1], size[0], 3), np.uint8)
-        tops = ys.astype(int) // block_height * block_height
-        for top in map(int, np.unique(tops)):
-            box = tm.Box(
-                left=left, right=right, y=top, height=block_height, z=self._slice(mip, depth)
-            )
-            strip = decode(
-                info.format, self._tour.texture.read(mip, box), (right - left, block_height)
-            )
-            pixels[tops == top] = np.asarray(strip)[
-                np.ix_(ys[tops == top].astype(int) - top, xs.astype(int) - left)
-            ]
-        return Image.fromarray(pixels).reduce(2)
+        width = info.elements[0] * block[0]
+        boxes = (tm.Box(y=row * block[1], z=z, width=width, height=block[1]) for row in rows)
+        blocks = [
+            np.frombuffer(texture.read(mip, box), f"V{info.element_bytes}")[columns]
+            for box in boxes
+        ]
+        image = decode(
+            info.format, np.stack(blocks).tobytes(), (len(columns) * block[0], len(rows) * block[1])
+        )
+        return Image.fromarray(np.asarray(image).take(ys, axis=0).take(xs, axis=1)).reduce(2)
 
     def _rect(self, view: View) -> Rect:
         """Where a view lies, with the whole texture running from 0 to 1."""
@@ -214,6 +213,15 @@ class Picture:
 
     def _texels(self, mip: int) -> tuple[int, int, int]:
         return self._tour.texture.desc.subresource_info(mip).texels
+
+
+def _sampled_blocks(
+    span: tuple[float, ...], texels: int, block: int, samples: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """On one axis: the blocks that samples fall in, and each sample's texel among just those."""
+    positions = (np.linspace(span[0], span[1], samples, endpoint=False) * texels).astype(int)
+    blocks, indices = np.unique(positions // block, return_inverse=True)
+    return blocks, indices * block + positions % block
 
 
 def _fitted(width: float, height: float, side: int) -> tuple[int, int]:
