@@ -20,7 +20,7 @@ fn baked(texture: &Texture) -> Vec<u8> {
     fs::read(file.path()).unwrap()
 }
 
-fn descs() -> [ResourceDesc; 8] {
+fn descs() -> [ResourceDesc; 9] {
     [
         ResourceDesc::texture_2d(R8G8B8A8_UNORM, 2300, 270),
         ResourceDesc::texture_2d(BC1_UNORM, 1030, 515).with_array_size(2),
@@ -29,6 +29,7 @@ fn descs() -> [ResourceDesc; 8] {
         ResourceDesc::texture_3d(R32_UINT, 333, 210, 7),
         ResourceDesc::texture_3d(BC7_UNORM, 130, 70, 17),
         ResourceDesc::texture_2d(R32G32B32_FLOAT, 300, 200),
+        ResourceDesc::texture_2d(D32_FLOAT_S8X24_UINT, 700, 500).with_array_size(2),
         ResourceDesc::texture_1d(R8_UNORM, 1000).with_array_size(3),
     ]
     .map(|desc| desc.with_mip_levels(0))

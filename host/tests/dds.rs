@@ -166,6 +166,15 @@ fn the_planes_of_video_are_subresources() {
 }
 
 #[test]
+fn depth_and_stencil_become_planes() {
+    let small = open(&dx10([1, 1, 0], D24_UNORM_S8_UINT, 3, 0, 2).with(b"dddsDDDS")).unwrap();
+    assert_eq!(subresources(&small), [&b"ddd\0"[..], b"DDD\0", b"s", b"S"]);
+    let wide =
+        open(&dx10([1, 2, 0], D32_FLOAT_S8X24_UINT, 3, 0, 1).with(b"dddds...DDDDS...")).unwrap();
+    assert_eq!(subresources(&wide), [&b"ddddDDDD"[..], b"sS"]);
+}
+
+#[test]
 fn a_file_cut_anywhere_is_refused() {
     let whole = dx10([4, 4, 0], R8_UNORM, 3, 0, 1).with(&[0; 16]);
     for len in 0..whole.len() {

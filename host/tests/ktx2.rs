@@ -49,6 +49,14 @@ fn levels_are_dealt_out_to_layers() {
 }
 
 #[test]
+fn stencil_comes_before_24_bit_depth() {
+    for scheme in [0, ZSTANDARD] {
+        let texture = open(&ktx2(129, [1, 1, 0, 2, 1, 1], scheme, &[b"sdddSDDD"])).unwrap();
+        assert_eq!(subresources(&texture), [&b"ddd\0"[..], b"DDD\0", b"s", b"S"]);
+    }
+}
+
+#[test]
 fn zeros_in_the_counts_choose_the_kind_of_texture() {
     let square = ResourceDesc::texture_2d(R8_UNORM, 2, 2);
     for (counts, len, desc, is_cube) in [

@@ -29,6 +29,7 @@ mod ktx2;
 mod output;
 mod row_major;
 mod shape;
+mod stencil;
 mod texture;
 
 pub use dds::save_dds;

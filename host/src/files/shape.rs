@@ -48,8 +48,8 @@ impl Shape {
         if desc.sample_count > 1 {
             return Err(Problem::Unsupported("a multisampled texture in a file".into()));
         }
-        // Files interleave or pad these in ways that Direct3D 12's planes do not.
-        if desc.format.has_stencil() || matches!(desc.format, Format::OPAQUE_420 | Format::NV11) {
+        // Files pad these in ways that Direct3D 12's planes do not.
+        if matches!(desc.format, Format::OPAQUE_420 | Format::NV11) {
             return Err(Problem::Unsupported(format!("the format {:?} in a file", desc.format)));
         }
         let desc = ResourceDesc { alignment: 0, layout: None, flags: None, ..*desc };
@@ -86,6 +86,11 @@ impl Shape {
     /// The bytes of all subresources, tightly packed.
     pub fn packed_bytes(&self) -> u64 {
         self.layout.subresources().map(|subresource| subresource.packed_bytes).sum()
+    }
+
+    /// Mips times layers.
+    pub(super) const fn plane_subresources(&self) -> u32 {
+        self.desc.mip_levels * self.desc.array_size()
     }
 
     /// The size of a tile in `[bytes, rows, slices]`. Only meaningful where there is a grid.

@@ -10,6 +10,7 @@ use super::area::{Area, pitches};
 use super::bytes::{Bytes, Input};
 use super::output::{Output, Progress};
 use super::row_major::{Placement, Spacing};
+use super::stencil::StencilOrder;
 use super::{FileError, Problem, Result, Shape, baked, dds, ktx2};
 
 /// What a [`Texture`] was read from.
@@ -71,7 +72,8 @@ impl Texture {
         shape: Shape,
         bytes: impl Deref<Target = [u8]> + Send + Sync + 'static,
     ) -> Result<Self, FileError> {
-        let (placements, len) = Placement::by_layer(&shape, Spacing::tight(0));
+        let spacing = Spacing { stencil: StencilOrder::Planes, ..Spacing::tight(0) };
+        let (placements, len) = Placement::by_layer(&shape, spacing);
         check_size(&bytes, len)?;
         let (bytes, arrangement) =
             (Bytes::Memory(Box::new(bytes)), Arrangement::RowMajor(placements));

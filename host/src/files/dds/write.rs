@@ -39,22 +39,37 @@ pub(in crate::files) fn write(
     progress: Progress,
 ) -> Result<(), FileError> {
     let (placements, end) = Placement::by_layer(shape, Spacing::tight(DX10_END));
-    output.write_at(0, &headers(shape)?)?;
+    output.write_at(0, &headers(shape, placements[0].pitch)?)?;
     let write_band = |band: Area, buffer: &mut Vec<u8>| {
+        let placement = placements[band.subresource as usize];
         buffer.resize(band.bytes(), 0);
         read(&band, buffer)?;
-        let placement = placements[band.subresource as usize];
-        for (slice, z) in buffer.chunks(band.tight()[1]).zip(0..) {
+        if let Some(depth_field) = placement.field {
+            let subresource = band.subresource + shape.plane_subresources();
+            let stencil =
+                Area { subresource, size: [band.size[0] / 4, band.size[1], band.size[2]], ..band };
+            let mut plane = std::mem::replace(buffer, vec![0; depth_field.stored(band.bytes())]);
+            depth_field.insert(&plane, buffer);
+            plane.truncate(stencil.bytes());
+            read(&stencil, &mut plane)?;
+            placements[subresource as usize].field.inspect(|field| field.insert(&plane, buffer));
+        }
+        for (slice, z) in buffer.chunks(buffer.len() / band.size[2] as usize).zip(0..) {
             output.write_at(placement.offset_of(&band) + z * placement.pitch[1] as u64, slice)?;
         }
         Ok(buffer.len())
     };
-    output.run(end - DX10_END, Area::bands(shape), write_band, progress)?;
+    // Stencil is written with its depth.
+    let is_stencil = |band: &Area| {
+        shape.desc().format.has_stencil() && band.subresource >= shape.plane_subresources()
+    };
+    let bands = Area::bands(shape).filter(|band| !is_stencil(band));
+    output.run(end - DX10_END, bands, write_band, progress)?;
     output.finish()
 }
 
-fn headers(shape: &Shape) -> Result<Vec<u8>> {
-    let (desc, top) = (shape.desc(), shape.layout().subresource(0)?);
+fn headers(shape: &Shape, [row_pitch, slice_pitch]: [usize; 2]) -> Result<Vec<u8>> {
+    let desc = shape.desc();
     let faces = if shape.is_cube() { 6 } else { 1 };
     let caps = match (shape.is_cube(), desc.is_volume()) {
         (true, _) => Caps2::CUBEMAP | Caps2::CUBEMAP_ALLFACES,
@@ -71,8 +86,8 @@ fn headers(shape: &Shape) -> Result<Vec<u8>> {
         .map_err(Problem::damaged)?;
     (header.width, header.height, header.depth) =
         (desc.width as u32, desc.height, Some(desc.depth()));
-    header.pitch = header.pitch.map(|_| top.row_bytes());
-    header.linear_size = header.linear_size.map(|_| top.row_bytes() * top.elements[1]);
+    header.pitch = header.pitch.map(|_| row_pitch as u32);
+    header.linear_size = header.linear_size.map(|_| slice_pitch.try_into().unwrap_or(0));
     (header.spf.flags, header.spf.rgb_bit_count) = (PixelFormatFlags::FOURCC, None);
 
     let mut bytes = MAGIC.to_vec();

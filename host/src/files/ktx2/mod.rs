@@ -7,10 +7,10 @@ use ktx2::{ColorModel, Header, LevelIndex, SupercompressionScheme};
 pub(super) use levels::Levels;
 use tilemem::{Format, ResourceDesc};
 
-use super::area::Area;
 use super::bytes::Input;
-use super::row_major::Placement;
+use super::row_major::{Placement, Spacing};
 use super::shape::chain_length;
+use super::stencil::StencilOrder;
 use super::texture::Arrangement;
 use super::{AlphaMode, Problem, Result, Shape};
 
@@ -22,6 +22,12 @@ pub(super) fn open(input: &Input) -> Result<(Shape, Arrangement)> {
     let shape = shape(input, &header)?;
     let (desc, layers) = (shape.desc(), u64::from(shape.desc().array_size()));
 
+    let mut spacing = Spacing::tight(0);
+    if header.format == Some(ktx2::Format::D24_UNORM_S8_UINT) {
+        spacing.stencil = StencilOrder::BeforeDepth;
+    }
+    let first_layer = |subresource: &_| Placement::new(desc.format, subresource, spacing);
+
     let mut levels = Vec::new();
     for (mip, subresource) in
         shape.layout().subresources().take(desc.mip_levels as usize).enumerate()
@@ -30,7 +36,7 @@ pub(super) fn open(input: &Input) -> Result<(Shape, Arrangement)> {
             &input.array((Header::LENGTH + mip * LevelIndex::LENGTH) as u64)?,
         );
         input.check_holds(level.byte_offset.saturating_add(level.byte_length))?;
-        let needed = subresource.packed_bytes * layers;
+        let needed = first_layer(&subresource).len(&subresource) * layers;
         let is_plain = header.supercompression_scheme.is_none();
         let len = if is_plain { level.byte_length } else { level.uncompressed_byte_length };
         if len != needed {
@@ -42,9 +48,9 @@ pub(super) fn open(input: &Input) -> Result<(Shape, Arrangement)> {
     }
 
     // Within its level.
-    let placements = shape.layout().subresources().map(|subresource| Placement {
-        offset: subresource.packed_bytes * u64::from(subresource.layer),
-        pitch: Area::whole(0, &subresource).tight(),
+    let placements = shape.layout().subresources().map(|subresource| {
+        let first = first_layer(&subresource);
+        Placement { offset: first.len(&subresource) * u64::from(subresource.layer), ..first }
     });
     let arrangement = match header.supercompression_scheme {
         Some(scheme) => {
