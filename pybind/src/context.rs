@@ -3,7 +3,7 @@
 use std::ops::Deref;
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
@@ -14,8 +14,9 @@ use tilemem_host::{Host, Threads};
 
 use crate::convert::Buffer;
 use crate::debug::{DebugLayer, Labels};
-use crate::device::SimulatedCache;
+use crate::device::{self, SimulatedCache};
 use crate::error::{Error, Result};
+use crate::record::{Json, Name, Over, Recorder, record};
 
 /// Taking the GIL back can cost more than a shorter copy does.
 const RELEASE_GIL_FROM: u64 = 1 << 20;
@@ -27,10 +28,28 @@ pub const UNBOUNDED: u64 = u64::MAX;
 pub struct Parts {
     pub host: Host,
     pub patterns: Vec<Pattern>,
-    pub memory: Option<Buffer>,
+    pub memory: Option<Lent>,
     pub cache: Option<Py<SimulatedCache>>,
     pub debug: Option<DebugLayer>,
     pub labels: Labels,
+    pub recorder: Option<Arc<Recorder>>,
+}
+
+/// The caller's memory, under a device or a heap.
+pub struct Lent {
+    /// Before the buffer, which it watches.
+    _name: Name,
+    buffer: Buffer,
+}
+
+impl Lent {
+    /// What a recording calls `Device(memory=...)`.
+    pub const UNDER_DEVICE: &str = "memory0";
+
+    pub fn new(name: Name, buffer: Buffer) -> Self {
+        // SAFETY: the buffer is dropped after the name.
+        Self { _name: unsafe { name.watching(buffer.span(), true) }, buffer }
+    }
 }
 
 /// A box that others point into, which a real `Box` would not allow.
@@ -64,7 +83,7 @@ impl<T> Drop for Anchored<T> {
 /// A Python buffer under a heap. The heap may go on any thread and in the middle of a call, where
 /// no Python code can be let run, so it only marks its loan and a later call releases the buffer.
 struct Loan {
-    buffer: Buffer,
+    memory: OnceLock<Lent>,
     is_over: AtomicBool,
 }
 
@@ -95,6 +114,8 @@ impl Drop for Loan {
 pub struct Shared {
     /// `device.queue`.
     pub queue: Queue<'static>,
+    /// Whether a queue has been given a wait. Until then a signal cannot release any work.
+    pub has_waits: AtomicBool,
     loans: Mutex<Vec<Arc<Loan>>>,
     device: Anchored<Device<'static>>,
     parts: Anchored<Parts>,
@@ -120,6 +141,7 @@ impl PartialEq for Context {
 /// The object that held this has just let go of its heap, or its resource.
 impl Drop for Context {
     fn drop(&mut self) {
+        self.recorder().inspect(|recorder| recorder.note_drop());
         self.release_loans();
     }
 }
@@ -136,14 +158,20 @@ impl Context {
             Options { capabilities, patterns, engine: Engine { workers, ..engine }, debug };
         let device = Anchored::new(Device::new(platform, &host.tables, options));
 
-        let regions = memory.iter().map(|memory| (memory.span(), CpuPage::WriteBack));
+        let regions = memory.iter().map(|memory| (memory.buffer.span(), CpuPage::WriteBack));
         for (memory, page) in regions.chain(cache.into_iter().flat_map(|cache| cache.regions())) {
             // SAFETY: the parts hold the memory. It is never a reference, and holds no records, so
             // Python can spoil only the bytes.
             unsafe { device.get().add_raw_region(memory, page) }?;
         }
         let (queue, loans) = (device.get().create_queue()?, Mutex::default());
-        Ok(Self(Arc::new(Shared { queue, loans, device, parts })))
+        Ok(Self(Arc::new(Shared {
+            queue,
+            has_waits: AtomicBool::new(false),
+            loans,
+            device,
+            parts,
+        })))
     }
 
     pub fn device(&self) -> &'static Device<'static> {
@@ -183,7 +211,42 @@ impl Context {
     #[inline]
     pub fn after_call(&self, py: Python<'_>) -> PyResult<()> {
         self.release_loans();
+        self.recorder().map_or(Ok(()), |recorder| recorder.warn(py))?;
         self.debug().map_or(Ok(()), |debug| debug.warn(py))
+    }
+
+    /// For [`Self::call`]: what a signal may have to do.
+    pub fn released_work(&self) -> u64 {
+        if self.has_waits.load(Ordering::Relaxed) { UNBOUNDED } else { BRIEF }
+    }
+
+    #[inline]
+    pub fn recorder(&self) -> Option<&Arc<Recorder>> {
+        self.parts.get().recorder.as_ref()
+    }
+
+    /// Lets the debug layer run the work that it has put off, and look for waits that cannot end.
+    pub fn check_waits(&self, py: Python<'_>, may_be_signalled: bool) -> Result {
+        let check = || {
+            self.device().check_waits(may_be_signalled);
+            Ok(())
+        };
+        self.call(py, BRIEF, || record!(*self, "get_findings" {}, check()))
+    }
+
+    /// `Queue::poll`, for the queue that a recording calls `name`.
+    #[inline]
+    pub fn poll(
+        &self,
+        py: Python<'_>,
+        queue: &Queue<'static>,
+        name: &(impl Json + Sync),
+    ) -> Result<bool> {
+        self.call(
+            py,
+            BRIEF,
+            || record!(*self, "poll" {queue: name}, queue.poll(), |idle| {idle: idle}),
+        )
     }
 
     #[inline]
@@ -211,8 +274,7 @@ impl Context {
             if self.debug().is_some() {
                 let threads: usize =
                     py.import("threading")?.call_method0("active_count")?.extract()?;
-                self.device().check_waits(timeout.is_some() || threads > 1);
-                self.after_call(py)?;
+                self.check_waits(py, timeout.is_some() || threads > 1)?;
             }
             let waited = start.get_or_insert_with(Instant::now).elapsed().as_secs_f64();
             if let Some(seconds) = timeout.filter(|&seconds| waited >= seconds) {
@@ -230,7 +292,7 @@ impl Context {
             timeout,
             || "device.queue".into(),
             || {
-                let is_idle = self.call(py, BRIEF, || self.queue.poll())?;
+                let is_idle = self.poll(py, &self.queue, &device::Queue::FIRST)?;
                 if !is_idle && timeout.is_none() && self.queue.is_held() {
                     let advice =
                         "signal the fence first, or pass timeout= to wait for another thread";
@@ -247,26 +309,35 @@ impl Context {
         &self,
         buffer: Buffer,
         desc: HeapDesc,
+        label: &Option<String>,
     ) -> Result<tilemem::Heap<'static>> {
-        let loan = Arc::new(Loan { buffer, is_over: AtomicBool::new(false) });
+        let loan = Arc::new(Loan { memory: OnceLock::new(), is_over: AtomicBool::new(false) });
         let on_release =
             OnRelease { call: Loan::end, context: Arc::as_ptr(&loan).expose_provenance() };
-        let span = loan.buffer.span();
+        let (span, name) = (buffer.span(), Name::new(self.recorder(), "memory"));
         // SAFETY: the context keeps the loan until the heap has ended it. As for regions, Python
         // can spoil only the bytes.
-        let heap = unsafe {
+        let create = || unsafe {
             self.device().create_raw_heap(
                 Span::new(span.start(), span.len()),
                 desc,
                 Some(on_release),
             )
-        }?;
+        };
+        let heap = record!(
+            *self,
+            "create_heap" {SizeInBytes: span.len(), HeapType: desc, label: label, over: Over(&name, span)},
+            create(),
+            |heap| {id: heap}
+        )?;
+        loan.memory.get_or_init(|| Lent::new(name, buffer));
         lock(&self.loans).push(loan);
         Ok(heap)
     }
 
+    /// Lets go of the buffers whose heaps have died.
     #[inline]
-    fn release_loans(&self) {
+    pub fn release_loans(&self) {
         if LOANS_OVER.load(Ordering::Relaxed) > 0 {
             let is_over = |loan: &mut Arc<Loan>| loan.is_over.load(Ordering::Acquire);
             // Collected first: releasing a buffer can run Python code, which may call us.

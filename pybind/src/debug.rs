@@ -16,6 +16,16 @@ pub enum Labelled {
     Resource(ResourceId),
 }
 
+/// As a recording names it.
+impl std::fmt::Display for Labelled {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Heap(id) => write!(f, "heap{}", id.0),
+            Self::Resource(id) => write!(f, "resource{}", id.0),
+        }
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Labels(Arc<Mutex<HashMap<Labelled, String>>>);
 

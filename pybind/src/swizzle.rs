@@ -1,11 +1,12 @@
 //! `Pattern`, `swizzle` and `unswizzle`.
 
 use pyo3::prelude::*;
+use pyo3::types::PyString;
 use tilemem::Pitch;
 use tilemem::swizzle::{Engine, Kernel, Surface};
 
 use crate::context::{self, copying};
-use crate::convert::{Output, U32, U64, triple, with_input};
+use crate::convert::{Output, U32, U64, each, triple, with_input};
 use crate::error::{Error, Result};
 use crate::layout::TexelBox;
 
@@ -48,9 +49,18 @@ impl Pattern {
     #[new]
     #[pyo3(signature = (bits, element_bytes, *, tile=None))]
     fn new(bits: &Bound<'_, PyAny>, element_bytes: U32, tile: Option<Size>) -> Result<Self> {
-        let bits =
-            bits.extract().or_else(|_| bits.extract().map(|words: Vec<String>| words.join(" ")))?;
-        Ok(Self(tilemem::Pattern::parse(&bits, element_bytes.0, tile.map(|tile| tile.0))?))
+        let bits = match bits.cast::<PyString>() {
+            Ok(text) => text.clone().into_any(),
+            Err(_) => {
+                let words = each(bits, |word: &Bound<PyString>| Ok(word.clone()))?;
+                PyString::new(bits.py(), " ").call_method1("join", (words,))?
+            }
+        };
+        Ok(Self(tilemem::Pattern::parse(
+            bits.extract()?,
+            element_bytes.0,
+            tile.map(|tile| tile.0),
+        )?))
     }
 
     #[staticmethod]
@@ -177,7 +187,7 @@ pub fn kernels() -> Vec<&'static str> {
 pub fn engine(kernel: Option<&str>) -> Result<Engine<'static>> {
     let find = |name| {
         let unknown =
-            || Error::invalid(format!("kernel is {name:?}, but this CPU has {:?}", kernels()));
+            || Error::invalid(format!("kernel is '{name:.40}', but this CPU has {:?}", kernels()));
         Kernel::available().find(|kernel| kernel.name() == name).ok_or_else(unknown)
     };
     Ok(Engine { kernel: kernel.map(find).transpose()?, ..Engine::DEFAULT })

@@ -36,3 +36,8 @@ def warn(finding: Finding) -> None:
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] == "tilemem":
         frame, level = frame.f_back, level + 1
     warnings.warn(DebugWarning(finding), stacklevel=level)
+
+
+def recording_stopped(reason: str) -> None:
+    """Says that `Device(record=...)` can write no more."""
+    warnings.warn(f"the recording has stopped: {reason}", RuntimeWarning, stacklevel=2)

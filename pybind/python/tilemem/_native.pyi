@@ -263,6 +263,7 @@ class Device:
 
     Heaps come from the system as they are needed, or are carved from `memory` or from a simulated
     `cache`. `threads` limits the threads of a large copy. `debug` turns the debug layer on.
+    `record` names a file to write the calls to, for `tilemem replay`.
     `patterns` replace the standard ones in opaque layouts. The rest stand in for other hardware.
     """
 
@@ -273,8 +274,9 @@ class Device:
         tier: int = 4,
         threads: int | None = None,
         debug: bool = False,
+        record: _Path | None = None,
         cache: SimulatedCache | None = None,
-        patterns: Sequence[Pattern] = ...,
+        patterns: Iterable[Pattern] | None = None,
         kernel: str | None = None,
         standard_swizzle: bool = True,
         gpu_upload_heaps: bool = True,

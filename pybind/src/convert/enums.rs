@@ -81,5 +81,8 @@ python_enum!(ResourceKind as "ResourceKind": Committed Placed Reserved);
 python_enum!(Tier as "tier from 1 to 4": One Two Three Four);
 python_enum!(HeapFlags as "HeapFlags", flags);
 python_enum!(ResourceFlags as "ResourceFlags", flags);
-python_enum!(TileCopyFlags as "TileCopyFlags", flags);
+// Python has only Direct3D's flags.
+python_enum!(TileCopyFlags as "TileCopyFlags",
+|number: u32| TileCopyFlags::from_bits(number.try_into().ok()?).filter(|flags| !flags.contains(TileCopyFlags::BYPASS_CACHE)),
+|flags: TileCopyFlags| flags.bits().into());
 python_enum!(TileMappingFlags as "TileMappingFlags", flags);

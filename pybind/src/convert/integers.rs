@@ -8,6 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyEllipsis;
 
 use super::Buffer;
+use super::lists::{MAX_ITEMS, reserve, too_many_items};
 use crate::error::{Error, Result};
 
 macro_rules! unsigned {
@@ -81,8 +82,14 @@ pub struct Integers {
 
 impl Integers {
     pub fn extract(array: &Bound<'_, PyAny>) -> Result<Self> {
-        let convert =
-            || Buffer::get(&array.py().import("numpy")?.call_method1("asarray", (array,))?);
+        let convert = || {
+            // A `range` is small whatever its length, and NumPy would make a list of it.
+            let is_long = |items: &Bound<PyAny>| items.len().is_ok_and(|len| len > MAX_ITEMS);
+            if is_long(array) || array.get_item(0).is_ok_and(|row| is_long(&row)) {
+                return Err(too_many_items());
+            }
+            Buffer::get(&array.py().import("numpy")?.call_method1("asarray", (array,))?)
+        };
         let buffer = Buffer::get(array).or_else(|_| convert())?;
         let columns = match *buffer.shape() {
             [] | [_] => None,
@@ -126,10 +133,10 @@ fn narrow<const N: usize, T: Into<i64>>(
     buffer: &Buffer,
     decode: impl Fn([u8; N]) -> T,
 ) -> Result<Vec<u32>> {
+    let (mut values, mut stray_bits) = (Vec::new(), 0);
+    reserve(&mut values, buffer.len() / N)?;
     let copy = (!buffer.is_contiguous()).then(|| buffer.gather()).transpose()?;
     let span = copy.as_ref().map_or(buffer.span(), |copy| copy.span());
-    let (mut values, mut stray_bits) = (Vec::new(), 0);
-    values.try_reserve_exact(span.len() / N).map_err(|_| Error::no_memory(span.len() as u64))?;
     values.extend((0..span.len() / N).map(|index| {
         // SAFETY: the item lies in the span, and any bytes are an integer.
         let value: i64 = decode(unsafe { span.start().cast::<[u8; N]>().add(index).read() }).into();

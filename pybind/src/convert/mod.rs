@@ -3,14 +3,16 @@
 mod buffer;
 mod enums;
 mod integers;
+mod lists;
 mod transfer;
 
 pub use buffer::Buffer;
 pub use enums::{Enum, PythonEnum};
 pub use integers::{ByteRange, Integers, U32, U64};
+pub use lists::{each, label, reserve};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
-pub use transfer::{Output, new_bytes, with_input};
+pub use transfer::{Output, Target, new_bytes, with_input};
 
 /// Calls something in one of the package's Python modules, such as a class of `_records`.
 pub fn call_python<'py>(

@@ -34,7 +34,11 @@ pub struct Input<'a>(Span<'a>);
 #[derive(Clone, Copy)]
 pub struct Target<'a>(Span<'a>);
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    pub fn span(&self) -> Span<'a> {
+        self.0
+    }
+
     pub fn len(&self) -> u64 {
         self.0.len() as u64
     }
@@ -46,7 +50,11 @@ impl Input<'_> {
     }
 }
 
-impl Target<'_> {
+impl<'a> Target<'a> {
+    pub fn span(&self) -> Span<'a> {
+        self.0
+    }
+
     /// Its first `len` bytes.
     pub fn first(self, len: u64) -> Result<Self> {
         let (what, value) = (tilemem::Quantity::DataSize, self.0.len() as u64);

@@ -10,12 +10,14 @@ use crate::context::{Context, lock};
 use crate::convert::{Enum, U32, U64};
 use crate::error::Result;
 use crate::layout::{TexelBox, TileRegion, footprint};
+use crate::record::{Json, Line, Name, Object, keys, record};
 use crate::swizzle::Position;
 
 /// Copies that are checked when recorded, and run when a queue executes them.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct CommandList {
     list: Mutex<tilemem::CommandList<'static>>,
+    pub name: Name,
     pub context: Context,
 }
 
@@ -56,9 +58,26 @@ impl Location<'_> {
     }
 }
 
+impl Json for Location<'_> {
+    fn write(&self, line: &mut Line) -> std::io::Result<()> {
+        let resource = self.resource.get();
+        match self.part {
+            Part::Subresource(index) => {
+                Object(keys!(pResource: resource, SubresourceIndex: index)).write(line)
+            }
+            Part::Footprint(placed) => {
+                Object(keys!(pResource: resource, PlacedFootprint: placed)).write(line)
+            }
+        }
+    }
+}
+
 impl CommandList {
-    pub fn new(context: &Context) -> Self {
-        Self { list: Mutex::new(context.device().create_command_list()), context: context.clone() }
+    pub fn new(context: &Context) -> Result<Self> {
+        let name = Name::new(context.recorder(), "list");
+        let create = || Ok(context.device().create_command_list());
+        let list = Mutex::new(record!(*context, "create_command_list" {id: name}, create())?);
+        Ok(Self { list, name: name.made(), context: context.clone() })
     }
 
     /// Nobody waits for the GIL with this lock held, so it is safe to take with or without it.
@@ -80,12 +99,14 @@ impl CommandList {
         flags: Enum<TileCopyFlags>,
     ) -> Result {
         let region = region.resolve(resource.resource.layout())?;
-        Ok(self.lock().copy_tiles(
-            &resource.resource,
-            &region,
-            &buffer.resource,
-            offset.0,
-            flags.0,
+        Ok(record!(
+            self.context,
+            "copy_tiles" {
+                list: self, pTiledResource: resource, pTileRegionStartCoordinate: region.start,
+                pTileRegionSize: region.size, pBuffer: buffer, BufferStartOffsetInBytes: offset.0,
+                Flags: flags.0
+            },
+            self.lock().copy_tiles(&resource.resource, &region, &buffer.resource, offset.0, flags.0)
         )?)
     }
 
@@ -98,11 +119,13 @@ impl CommandList {
         dst_point: Position,
         src_box: Option<&TexelBox>,
     ) -> Result {
-        Ok(self.lock().copy_texture_region(
-            dst.get(),
-            dst_point.get(),
-            src.get(),
-            src_box.map(|area| area.0),
+        let ([x, y, z], area) = (dst_point.get(), src_box.map(|area| area.0));
+        Ok(record!(
+            self.context,
+            "copy_texture_region" {
+                list: self, pDst: dst, DstX: x, DstY: y, DstZ: z, pSrc: src, pSrcBox: area
+            },
+            self.lock().copy_texture_region(dst.get(), [x, y, z], src.get(), area)
         )?)
     }
 
@@ -114,25 +137,34 @@ impl CommandList {
         src_offset: U64,
         size: U64,
     ) -> Result {
-        Ok(self.lock().copy_buffer_region(
-            &dst.resource,
-            dst_offset.0,
-            &src.resource,
-            src_offset.0,
-            size.0,
+        let (U64(to), U64(from), U64(size)) = (dst_offset, src_offset, size);
+        Ok(record!(
+            self.context,
+            "copy_buffer_region" {
+                list: self, pDstBuffer: dst, DstOffset: to, pSrcBuffer: src, SrcOffset: from,
+                NumBytes: size
+            },
+            self.lock().copy_buffer_region(&dst.resource, to, &src.resource, from, size)
         )?)
     }
 
     fn copy_resource(&self, dst: &Resource, src: &Resource) -> Result {
-        Ok(self.lock().copy_resource(&dst.resource, &src.resource)?)
+        Ok(record!(
+            self.context,
+            "copy_resource" {list: self, pDstResource: dst, pSrcResource: src},
+            self.lock().copy_resource(&dst.resource, &src.resource)
+        )?)
     }
 
     fn close(&self) -> Result {
-        Ok(self.lock().close()?)
+        Ok(record!(self.context, "close" {list: self}, self.lock().close())?)
     }
 
     fn reset(&self) -> Result {
-        Ok(self.lock().reset()?)
+        record!(self.context, "reset" {list: self}, self.lock().reset())?;
+        self.context.recorder().inspect(|recorder| recorder.note_drop());
+        self.context.release_loans();
+        Ok(())
     }
 
     fn __repr__(&self) -> String {

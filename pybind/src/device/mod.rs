@@ -8,6 +8,8 @@ mod mapping;
 mod queue;
 mod resource;
 
+use std::path::PathBuf;
+
 pub use cache::SimulatedCache;
 pub use command_list::CommandList;
 pub use fence::Fence;
@@ -19,11 +21,12 @@ pub use resource::Resource;
 use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
 use tilemem_host::Host;
 
-use crate::context::{self, BRIEF, Context, Parts};
-use crate::convert::{Buffer, Enum, U32, U64, call_python};
+use crate::context::{self, BRIEF, Context, Lent, Parts};
+use crate::convert::{self, Buffer, Enum, U32, U64, call_python, each};
 use crate::debug::{DebugLayer, Labelled, Labels};
 use crate::error::{Error, Result};
 use crate::layout::ResourceDesc;
+use crate::record::{Name, Over, Recorder, Translated, keys, record};
 use crate::swizzle::{self, Pattern};
 
 /// Makes heaps, resources, command lists, queues and fences.
@@ -39,11 +42,11 @@ pub struct Device {
 impl Device {
     #[new]
     #[pyo3(signature = (
-        *, memory=None, tier=Enum(Tier::Four), threads=None, debug=false, cache=None, patterns=Vec::new(), kernel=None,
+        *, memory=None, tier=Enum(Tier::Four), threads=None, debug=false, record=None, cache=None, patterns=None, kernel=None,
         standard_swizzle=true, gpu_upload_heaps=true, extended_tiled_msaa=true, unrestricted_pitch=false,
     ))]
     #[pyo3(
-        text_signature = "(*, memory=None, tier=4, threads=None, debug=False, cache=None, patterns=..., kernel=None, standard_swizzle=True, gpu_upload_heaps=True, extended_tiled_msaa=True, unrestricted_pitch=False)"
+        text_signature = "(*, memory=None, tier=4, threads=None, debug=False, record=None, cache=None, patterns=None, kernel=None, standard_swizzle=True, gpu_upload_heaps=True, extended_tiled_msaa=True, unrestricted_pitch=False)"
     )]
     fn new(
         py: Python<'_>,
@@ -51,8 +54,9 @@ impl Device {
         tier: Enum<Tier>,
         threads: Option<U32>,
         debug: bool,
+        record: Option<PathBuf>,
         cache: Option<Py<SimulatedCache>>,
-        patterns: Vec<PyRef<Pattern>>,
+        patterns: Option<&Bound<'_, PyAny>>,
         kernel: Option<&str>,
         standard_swizzle: bool,
         gpu_upload_heaps: bool,
@@ -62,21 +66,42 @@ impl Device {
         if memory.is_some() && cache.is_some() {
             return Err(Error::invalid("a simulated cache brings its own memory"));
         }
-        if !patterns.iter().all(|pattern| pattern.0.suits_a_device()) {
+        if record.is_some() && cache.is_some() {
+            return Err(Error::invalid("a device on a simulated cache cannot be recorded"));
+        }
+        let pattern = |pattern: &Bound<Pattern>| Ok(pattern.get().0);
+        let patterns = patterns.map_or(Ok(Vec::new()), |patterns| each(patterns, pattern))?;
+        if !patterns.iter().all(|pattern| pattern.suits_a_device()) {
             return Err(tilemem::Rule::DevicePattern.into());
         }
         let labels = Labels::default();
         let (tier, engine) = (tier.0, swizzle::engine(kernel)?);
+        let threads = context::threads(threads.map(|threads| threads.0))?;
+        let memory = memory.map(Buffer::get_lendable).transpose()?;
+        let create_recorder = |path: PathBuf| {
+            let options = keys!(
+                tier: tier as u8,
+                debug: debug,
+                patterns: &patterns[..],
+                standard_swizzle: standard_swizzle,
+                gpu_upload_heaps: gpu_upload_heaps,
+                extended_tiled_msaa: extended_tiled_msaa,
+                unrestricted_pitch: unrestricted_pitch,
+                memory: memory.as_ref().map(|memory| Over(&Lent::UNDER_DEVICE, memory.span())),
+            );
+            Recorder::create(&path, options).map_err(|error| Error::file(error, path))
+        };
+        let recorder = record.map(create_recorder).transpose()?;
         let parts = Parts {
-            host: Host {
-                threads: context::threads(threads.map(|threads| threads.0))?,
-                ..Host::new()
-            },
-            patterns: patterns.iter().map(|pattern| pattern.0).collect(),
-            memory: memory.map(Buffer::get_lendable).transpose()?,
+            host: Host { threads, ..Host::new() },
+            patterns,
+            memory: memory.map(|memory| {
+                Lent::new(Name::fixed(recorder.as_ref(), Lent::UNDER_DEVICE), memory)
+            }),
             cache,
             debug: debug.then(|| DebugLayer::new(labels.clone())),
             labels,
+            recorder,
         };
         let capabilities = Capabilities {
             tier,
@@ -86,7 +111,10 @@ impl Device {
             unrestricted_pitch,
         };
         let context = Context::new(parts, capabilities, engine)?;
-        let queue = Py::new(py, Queue { queue: context.queue.clone(), context: context.clone() })?;
+        let queue = Py::new(
+            py,
+            Queue { queue: context.queue.clone(), name: Name::default(), context: context.clone() },
+        )?;
         Ok(Self { queue, context })
     }
 
@@ -113,11 +141,18 @@ impl Device {
         alignment: U32,
         cpu_page_property: U32,
         memory_pool: U32,
-        label: Option<String>,
+        label: Option<&str>,
     ) -> Result<Heap> {
+        let label = convert::label(label)?;
         let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
-        let heap =
-            self.context.call(py, size.0, || self.context.device().create_heap(size.0, desc))?;
+        let heap = self.context.call(py, size.0, || {
+            record!(
+                self.context,
+                "create_heap" {SizeInBytes: size.0, HeapType: desc, label: label},
+                self.context.device().create_heap(size.0, desc),
+                |heap| {id: heap}
+            )
+        })?;
         Ok(self.new_heap(heap, label))
     }
 
@@ -133,11 +168,12 @@ impl Device {
         alignment: U32,
         cpu_page_property: U32,
         memory_pool: U32,
-        label: Option<String>,
+        label: Option<&str>,
     ) -> Result<Heap> {
+        let label = convert::label(label)?;
         let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
-        Ok(self
-            .new_heap(self.context.create_heap_over(Buffer::get_lendable(memory)?, desc)?, label))
+        let heap = self.context.create_heap_over(Buffer::get_lendable(memory)?, desc, &label)?;
+        Ok(self.new_heap(heap, label))
     }
 
     #[pyo3(signature = (desc, heap_type=U32(1), *, heap_flags=Enum::default(), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
@@ -152,13 +188,18 @@ impl Device {
         heap_flags: Enum<HeapFlags>,
         cpu_page_property: U32,
         memory_pool: U32,
-        label: Option<String>,
+        label: Option<&str>,
     ) -> Result<Resource> {
+        let label = convert::label(label)?;
         let heap = heap::desc([heap_type, cpu_page_property, memory_pool], heap_flags, U32(0))?;
-        let resource =
-            self.new_resource(py, label, |device| device.create_committed_resource(&desc.0, heap))?;
-        self.context.labels().set(Labelled::Heap(resource.resource.placement()?.0.id()), None);
-        Ok(resource)
+        let resource = record!(
+            self.context,
+            "create_committed_resource" {pDesc: desc.0, HeapType: heap, label: label},
+            self.context.device().create_committed_resource(&desc.0, heap),
+            |made| {id: made, heap: made.placement().ok().map(|placement| placement.0)}
+        )?;
+        self.context.labels().set(Labelled::Heap(resource.placement()?.0.id()), None);
+        self.new_resource(py, resource, label)
     }
 
     #[pyo3(signature = (heap, offset, desc, *, label=None))]
@@ -168,11 +209,16 @@ impl Device {
         heap: &Heap,
         offset: U64,
         desc: &ResourceDesc,
-        label: Option<String>,
+        label: Option<&str>,
     ) -> Result<Resource> {
-        self.new_resource(py, label, |device| {
-            device.create_placed_resource(&heap.heap, offset.0, &desc.0)
-        })
+        let label = convert::label(label)?;
+        let resource = record!(
+            self.context,
+            "create_placed_resource" {pHeap: heap, HeapOffset: offset.0, pDesc: desc.0, label: label},
+            self.context.device().create_placed_resource(&heap.heap, offset.0, &desc.0),
+            |made| {id: made}
+        )?;
+        self.new_resource(py, resource, label)
     }
 
     #[pyo3(signature = (desc, *, label=None))]
@@ -180,32 +226,47 @@ impl Device {
         &self,
         py: Python<'_>,
         desc: &ResourceDesc,
-        label: Option<String>,
+        label: Option<&str>,
     ) -> Result<Resource> {
-        self.new_resource(py, label, |device| device.create_reserved_resource(&desc.0))
+        let label = convert::label(label)?;
+        let resource = record!(
+            self.context,
+            "create_reserved_resource" {pDesc: desc.0, label: label},
+            self.context.device().create_reserved_resource(&desc.0),
+            |made| {id: made}
+        )?;
+        self.new_resource(py, resource, label)
     }
 
-    fn create_command_list(&self) -> CommandList {
+    fn create_command_list(&self) -> Result<CommandList> {
         CommandList::new(&self.context)
     }
 
     fn create_queue(&self) -> Result<Queue> {
-        Ok(Queue { queue: self.context.device().create_queue()?, context: self.context.clone() })
+        let (context, name) = (self.context.clone(), Name::new(self.context.recorder(), "queue"));
+        let queue = record!(context, "create_queue" {id: name}, context.device().create_queue())?;
+        Ok(Queue { queue, name: name.made(), context })
     }
 
     #[pyo3(signature = (value=U64(0)))]
     #[pyo3(text_signature = "($self, value=0)")]
     fn create_fence(&self, value: U64) -> Result<Fence> {
-        Ok(Fence {
-            fence: self.context.device().create_fence(value.0)?,
-            context: self.context.clone(),
-        })
+        let (context, name) = (self.context.clone(), Name::new(self.context.recorder(), "fence"));
+        let create = || context.device().create_fence(value.0);
+        let fence = record!(context, "create_fence" {id: name, InitialValue: value.0}, create())?;
+        Ok(Fence { fence, name: name.made(), context })
     }
 
     fn translate(&self, py: Python<'_>, address: U64) -> Result<Option<(Heap, u64)>> {
-        let found = self
-            .context
-            .call(py, BRIEF, || self.context.device().translate(GpuAddress(address.0)))?;
+        let (device, address) = (self.context.device(), GpuAddress(address.0));
+        let found = self.context.call(py, BRIEF, || {
+            record!(
+                self.context,
+                "translate" {pResource: Translated(device, address)},
+                device.translate(address),
+                |found| {pHeap: found.as_ref().map(|at| &at.0), HeapOffset: found.as_ref().map(|at| at.1)}
+            )
+})?;
         Ok(found.map(|(heap, offset)| (Heap { heap, context: self.context.clone() }, offset)))
     }
 
@@ -222,8 +283,13 @@ impl Device {
         resources.map(|resource| Resource { resource, context: self.context.clone() }).collect()
     }
 
-    fn statistics<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let counted = self.context.device().statistics();
+    fn statistics<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
+        let counted = record!(
+            self.context,
+            "get_statistics" {},
+            Ok(self.context.device().statistics()),
+            |it| {used_bytes: it.used_bytes, heaps: it.heaps, resources: it.resources}
+        )?;
         let peak = counted.free_bytes.is_none().then(|| self.context.host().memory.peak_bytes());
         let fields = (
             counted.used_bytes,
@@ -236,14 +302,13 @@ impl Device {
             counted.live_maps,
             counted.bookkeeping_bytes,
         );
-        call_python(py, "_records", "Statistics", fields)
+        Ok(call_python(py, "_records", "Statistics", fields)?)
     }
 
     #[getter]
     fn findings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
         let Some(debug) = self.context.debug() else { return Ok(Vec::new()) };
-        self.context.device().check_waits(true);
-        self.context.after_call(py)?;
+        self.context.check_waits(py, true)?;
         debug.findings(py)
     }
 
@@ -270,13 +335,9 @@ impl Device {
     fn new_resource(
         &self,
         py: Python<'_>,
+        resource: tilemem::Resource<'static>,
         label: Option<String>,
-        create: impl Fn(
-            &'static tilemem::Device<'static>,
-        ) -> tilemem::Result<tilemem::Resource<'static>>
-        + Sync,
     ) -> Result<Resource> {
-        let resource = create(self.context.device())?;
         self.context.debug().inspect(|debug| debug.label_placement(label.as_ref()));
         self.context.labels().set(Labelled::Resource(resource.id()), label);
         self.context.after_call(py)?;

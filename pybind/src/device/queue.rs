@@ -1,14 +1,16 @@
 //! `Queue`.
 
+use std::sync::atomic::Ordering;
+
 use pyo3::prelude::*;
-use pyo3::type_object::PyTypeCheck;
 use tilemem::{ResourceLayout, TileCoordinate, TileMappingFlags, TileUpdate};
 
 use super::{CommandList, Fence, Heap, Resource};
-use crate::context::{BRIEF, Context, UNBOUNDED};
-use crate::convert::{Enum, Integers, U32, U64};
+use crate::context::{BRIEF, Context};
+use crate::convert::{Enum, Integers, U32, U64, each, reserve};
 use crate::error::{Error, Result};
 use crate::layout::{SubresourceArguments, TileRange, TileRegion};
+use crate::record::{Name, record};
 
 /// About what a copy could move in the time that mapping a tile takes.
 const BYTES_PER_MAPPING: u64 = 32;
@@ -17,18 +19,8 @@ const BYTES_PER_MAPPING: u64 = 32;
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Queue {
     pub queue: tilemem::Queue<'static>,
+    pub name: Name,
     pub context: Context,
-}
-
-/// One object of a class, or any number of them in something iterable.
-fn each<'py, C: PyTypeCheck, T>(
-    objects: &Bound<'py, PyAny>,
-    convert: impl Fn(&Bound<'py, C>) -> Result<T>,
-) -> Result<Vec<T>> {
-    if let Ok(only) = objects.cast() {
-        return Ok(vec![convert(only)?]);
-    }
-    objects.try_iter()?.map(|object| convert(object?.cast().map_err(PyErr::from)?)).collect()
 }
 
 pub fn regions(
@@ -52,7 +44,8 @@ fn tile_numbers(tiles: Integers, layout: &ResourceLayout, subresource: u32) -> R
             (row.get(2).map_or(0, |&z| z), row.get(3).map_or(subresource, |&index| index));
         TileCoordinate { x: row[0], y: row[1], z, subresource }
     };
-    let mut numbers = Vec::with_capacity(tiles.values.len() / columns);
+    let mut numbers = Vec::new();
+    reserve(&mut numbers, tiles.values.len() / columns)?;
     for number in layout.tile_numbers(tiles.values.chunks_exact(columns).map(coordinate)) {
         numbers.push(number?);
     }
@@ -60,10 +53,14 @@ fn tile_numbers(tiles: Integers, layout: &ResourceLayout, subresource: u32) -> R
 }
 
 impl Queue {
+    /// What a recording calls `device.queue`.
+    pub const FIRST: &str = "queue0";
+
     fn update(
         &self,
         py: Python<'_>,
         resource: &Resource,
+        heap: Option<&Heap>,
         update: &TileUpdate<'_, 'static>,
     ) -> Result {
         let tiles = match update.regions {
@@ -73,7 +70,15 @@ impl Queue {
             None => resource.resource.layout().stored_bytes() / tilemem::TILE_SIZE,
         };
         let work = tiles.saturating_mul(BYTES_PER_MAPPING);
-        self.context.call(py, work, || self.queue.update_tile_mappings(&resource.resource, update))
+        self.context.call(py, work, || {
+            record!(
+                self.context,
+                "update_tile_mappings" {
+                    queue: self, pResource: resource, pHeap: heap, NumResourceRegions: update
+                },
+                self.queue.update_tile_mappings(&resource.resource, update)
+            )
+        })
     }
 }
 
@@ -85,7 +90,7 @@ impl Queue {
         lists.iter().try_for_each(|list| self.context.check_owns(&list.get().context))?;
         lists.iter().map(Bound::get).try_for_each(|list| {
             let bytes = list.lock().bytes();
-            self.context.call(py, bytes, || self.queue.execute(&list.lock()))
+            self.context.call(py, bytes, || record!(self.context, "execute" {queue: self, list: list}, self.queue.execute(&list.lock())))
         })
     }
 
@@ -103,12 +108,9 @@ impl Queue {
         let ranges = ranges
             .map(|ranges| each(ranges, |range: &Bound<TileRange>| Ok(range.get().0)))
             .transpose()?;
-        let (heap, flags) = (heap.map(|heap| &heap.heap), flags.0);
-        self.update(
-            py,
-            resource,
-            &TileUpdate { regions: regions.as_deref(), heap, ranges: ranges.as_deref(), flags },
-        )
+        let (regions, ranges, flags) = (regions.as_deref(), ranges.as_deref(), flags.0);
+        let update = TileUpdate { regions, heap: heap.map(|heap| &heap.heap), ranges, flags };
+        self.update(py, resource, heap, &update)
     }
 
     #[pyo3(signature = (resource, regions=None))]
@@ -118,7 +120,8 @@ impl Queue {
         resource: &Resource,
         regions: Option<&Bound<'_, PyAny>>,
     ) -> Result {
-        self.update(py, resource, &TileUpdate::unmap(self::regions(regions, resource)?.as_deref()))
+        let regions = self::regions(regions, resource)?;
+        self.update(py, resource, None, &TileUpdate::unmap(regions.as_deref()))
     }
 
     #[pyo3(signature = (resource, tiles, heap, heap_tiles, *, subresource=U32(0), mip=None, layer=None))]
@@ -147,7 +150,14 @@ impl Queue {
             (tile_numbers(tiles, layout, subresource)?, Integers::extract(heap_tiles)?.values);
         let work = tiles.len() as u64 * BYTES_PER_MAPPING;
         self.context.call(py, work, || {
-            self.queue.map_tiles(&resource.resource, &tiles, &heap.heap, &heap_tiles)
+            record!(
+                self.context,
+                "map_tiles" {
+                    queue: self, pResource: resource, tiles: &tiles[..], pHeap: heap,
+                    heap_tiles: &heap_tiles[..]
+                },
+                self.queue.map_tiles(&resource.resource, &tiles, &heap.heap, &heap_tiles)
+            )
         })
     }
 
@@ -161,8 +171,9 @@ impl Queue {
         src_region: &TileRegion,
         flags: Enum<TileMappingFlags>,
     ) -> Result {
-        let (dst, src) = (&dst.resource, &src.resource);
-        let (to, from) = (dst_region.resolve(dst.layout())?, src_region.resolve(src.layout())?);
+        let (target, source) = (&dst.resource, &src.resource);
+        let (to, from) =
+            (dst_region.resolve(target.layout())?, src_region.resolve(source.layout())?);
         if to.size != from.size {
             return Err(Error::invalid(format!(
                 "the regions differ in size: {:?} and {:?}",
@@ -171,20 +182,35 @@ impl Queue {
         }
         let work = to.tile_count().saturating_mul(BYTES_PER_MAPPING);
         self.context.call(py, work, || {
-            self.queue.copy_tile_mappings(dst, to.start, src, from.start, to.size, flags.0)
+            record!(
+                self.context,
+                "copy_tile_mappings" {
+                    queue: self, pDstResource: dst, pDstRegionStartCoordinate: to.start,
+                    pSrcResource: src, pSrcRegionStartCoordinate: from.start, pRegionSize: to.size,
+                    Flags: flags.0
+                },
+                self.queue.copy_tile_mappings(target, to.start, source, from.start, to.size, flags.0)
+            )
         })
     }
 
     fn signal(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
-        self.context.call(py, UNBOUNDED, || self.queue.signal(&fence.fence, value.0))
+        let signal = || self.queue.signal(&fence.fence, value.0);
+        self.context.call(py, self.context.released_work(), || record!(self.context, "signal" {queue: self, pFence: fence, Value: value.0}, signal()))
     }
 
     fn wait(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
-        self.context.call(py, BRIEF, || self.queue.wait(&fence.fence, value.0))
+        self.context.has_waits.store(true, Ordering::Relaxed);
+        let wait = || self.queue.wait(&fence.fence, value.0);
+        self.context.call(
+            py,
+            BRIEF,
+            || record!(self.context, "wait" {queue: self, pFence: fence, Value: value.0}, wait()),
+        )
     }
 
     fn poll(&self, py: Python<'_>) -> Result<bool> {
-        self.context.call(py, BRIEF, || self.queue.poll())
+        self.context.poll(py, &self.queue, self)
     }
 
     #[pyo3(signature = (timeout=None))]

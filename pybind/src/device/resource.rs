@@ -5,13 +5,18 @@ use tilemem::{Pitch, ResourceKind, TILE_SIZE, TileCoordinate};
 
 use super::{Heap, Mapping};
 use crate::context::{BRIEF, Context};
-use crate::convert::{ByteRange, Enum, Output, U32, U64, call_python, with_input};
+use crate::convert::{ByteRange, Enum, Output, Target, U32, U64, call_python, reserve, with_input};
 use crate::debug::Labelled;
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox, TileRegion, tiling};
+use crate::record::{Data, Hash, Runs, record};
 use crate::swizzle::pitch;
 
 type Object<'py> = Bound<'py, PyAny>;
+
+/// About what the results of `tile_mappings` and `mapped_runs` take while they are being made.
+const TABLE_BYTES_PER_TILE: u64 = 8;
+const PYTHON_BYTES_PER_RUN: u64 = 200;
 
 /// A buffer or a texture.
 #[pyclass(module = "tilemem", frozen, eq, weakref)]
@@ -110,13 +115,15 @@ impl Resource {
                 "the tiles end at {end}, but the resource has {total}"
             )));
         }
+        check_room(u64::from(end - first.0) * TABLE_BYTES_PER_TILE)?;
         self.context.finish_queue(py, timeout)?;
         let runs = self.mapped_runs_in(py, first.0..end)?;
         Ok(call_python(py, "_arrays", "mapping_table", (first.0, end - first.0, runs))?)
     }
 
     fn mapped_runs(&self, py: Python<'_>) -> Result<Vec<(u32, u32, u32, u32)>> {
-        self.mapped_runs_in(py, 0..u32::MAX)
+        let runs = self.mapped_runs_in(py, 0..u32::MAX)?;
+        check_room(runs.len() as u64 * PYTHON_BYTES_PER_RUN).map(|()| runs)
     }
 
     #[pyo3(signature = (subresource=U32(0), *, read_range=ByteRange::Default, pointer=true, mip=None, layer=None, plane=None))]
@@ -149,7 +156,16 @@ impl Resource {
         let region = region.resolve(self.resource.layout())?;
         self.context.finish_queue(py, timeout)?;
         with_input(data, |data| {
-            self.context.call(py, data.len(), || self.resource.write_tiles(&region, data))
+            self.context.call(py, data.len(), || {
+                record!(
+                    self.context,
+                    "write_tiles" {
+                        pResource: self, pTileRegionStartCoordinate: region.start,
+                        pTileRegionSize: region.size, size: data.len(), data: Data(data.span())
+                    },
+                    self.resource.write_tiles(&region, data)
+                )
+            })
         })
     }
 
@@ -166,8 +182,20 @@ impl Resource {
         let len = region.tile_count().saturating_mul(TILE_SIZE);
         let has_gaps = out.is_none() && layout.has_edge_tiles(&region)?;
         self.context.finish_queue(py, timeout)?;
-        Output { out, len, has_gaps }
-            .fill(py, |out| self.context.call(py, len, || self.resource.read_tiles(&region, out)))
+        Output { out, len, has_gaps }.fill(py, |out| {
+            self.context.call(py, len, || {
+                record!(
+                    self.context,
+                    "read_tiles" {
+                        pResource: self, pTileRegionStartCoordinate: region.start,
+                        pTileRegionSize: region.size, size: out.span().len(),
+                        data: kept(out, len, layout.has_edge_tiles(&region) == Ok(true))
+                    },
+                    self.resource.read_tiles(&region, out),
+                    |_| {sha256: Hash(out.span())}
+                )
+            })
+        })
     }
 
     #[pyo3(signature = (offset, data, *, timeout=None))]
@@ -261,10 +289,7 @@ impl Resource {
             Some((_, len)) => [len, 1, 1],
             None => self.resource.measure(texels.index, texels.area)?.map(u64::from),
         };
-        let len = size.iter().product();
-        if !tilemem_host::fits_in_memory(len) {
-            return Err(Error::no_memory(len));
-        }
+        check_room(size.iter().product())?;
         let array = call_python(py, "_arrays", "empty", (self.desc(), texels.index, size))?;
         self.context.finish_queue(py, timeout)?;
         self.load(py, &texels, Some(&array))
@@ -327,7 +352,7 @@ impl Resource {
         py: Python<'_>,
         tiles: std::ops::Range<u32>,
     ) -> Result<Vec<(u32, u32, u32, u32)>> {
-        self.context.call(py, BRIEF, || {
+        let collect = || {
             let mut runs: Vec<(u32, u32, u32, u32)> = Vec::new();
             for (tile, target) in self.resource.tile_mappings()?.mapped(tiles.clone()) {
                 match runs.last_mut() {
@@ -337,11 +362,22 @@ impl Resource {
                     {
                         *count += 1
                     }
-                    _ => runs.push((tile, 1, target.heap.0, target.tile)),
+                    _ => match reserve(&mut runs, 1) {
+                        Ok(()) => runs.push((tile, 1, target.heap.0, target.tile)),
+                        Err(error) => return Ok(Err(error)),
+                    },
                 }
             }
-            Ok(runs)
-        })
+            Ok(Ok(runs))
+        };
+        self.context.call(py, BRIEF, || {
+            record!(
+                self.context,
+                "get_tile_mappings" {pResource: self, first: tiles.start, end: tiles.end},
+                collect(),
+                |runs| {runs: runs.as_deref().ok().map(Runs)}
+            )
+        })?
     }
 
     fn texels(
@@ -378,16 +414,39 @@ impl Resource {
                 expected,
             }
             .into()),
-            _ => self.context.call(py, data.len(), || self.resource.write_bytes(offset, data)),
+            _ => self.context.call(py, data.len(), || {
+                record!(
+                    self.context,
+                    "write_bytes" {
+                        pResource: self, offset: offset, size: data.len(), data: Data(data.span())
+                    },
+                    self.resource.write_bytes(offset, data)
+                )
+            }),
         })
     }
 
     fn store_texels(&self, texels: &Texels, data: &Object) -> Result {
         let &Texels { index, area, pitch, is_strict } = texels;
+        let op = if is_strict { "write_to_subresource" } else { "write" };
         with_input(data, |input| {
-            self.context.call(data.py(), input.len(), || match is_strict {
-                true => self.resource.write_to_subresource(index, area, input, pitch),
-                false => self.resource.write(index, area, input, pitch),
+            self.context.call(data.py(), input.len(), || {
+                record!(
+                    self.context,
+                    op {
+                        pResource: self,
+                        Subresource: index,
+                        pBox: area,
+                        RowPitch: pitch.row,
+                        DepthPitch: pitch.slice,
+                        size: input.len(),
+                        data: Data(input.span())
+                    },
+                    match is_strict {
+                        true => self.resource.write_to_subresource(index, area, input, pitch),
+                        false => self.resource.write(index, area, input, pitch),
+                    }
+                )
             })
         })
     }
@@ -412,11 +471,23 @@ impl Resource {
         out: Option<&Object<'py>>,
     ) -> Result<Object<'py>> {
         // An empty read at the end checks the range before a result of that size is made.
-        self.context
-            .call(py, BRIEF, || self.resource.read_bytes(offset.saturating_add(len), &mut []))?;
+        if let Err(error) = self.resource.read_bytes(offset.saturating_add(len), &mut [])
+            && error != tilemem::Error::Busy
+        {
+            return Ok(
+                record!(self.context, "read_bytes" {pResource: self, offset: offset, size: len}, Err(error))?,
+            );
+        }
         Output { out, len, has_gaps: false }.fill(py, |out| {
             let out = out.first(len)?;
-            self.context.call(py, len, || self.resource.read_bytes(offset, out))
+            self.context.call(py, len, || {
+                record!(
+                    self.context,
+                    "read_bytes" {pResource: self, offset: offset, size: len},
+                    self.resource.read_bytes(offset, out),
+                    |_| {sha256: Hash(out.span())}
+                )
+            })
         })
     }
 
@@ -428,11 +499,33 @@ impl Resource {
     ) -> Result<Object<'py>> {
         let &Texels { index, area, pitch, is_strict } = texels;
         let len = pitch.measure(self.resource.measure(index, area)?)?.1;
-        Output { out, len, has_gaps: pitch != Pitch::TIGHT }.fill(py, |out| {
-            self.context.call(py, len, || match is_strict {
-                true => self.resource.read_from_subresource(index, area, out, pitch),
-                false => self.resource.read(index, area, out, pitch),
+        let (op, has_gaps) =
+            (if is_strict { "read_from_subresource" } else { "read" }, pitch != Pitch::TIGHT);
+        Output { out, len, has_gaps }.fill(py, |out| {
+            self.context.call(py, len, || {
+                record!(
+                    self.context,
+                    op {
+                        pResource: self, Subresource: index, pBox: area, RowPitch: pitch.row,
+                        DepthPitch: pitch.slice, size: out.span().len(),
+                        data: kept(out, len, has_gaps)
+                    },
+                    match is_strict {
+                        true => self.resource.read_from_subresource(index, area, out, pitch),
+                        false => self.resource.read(index, area, out, pitch),
+                    },
+                    |_| {sha256: Hash(out.span())}
+                )
             })
         })
     }
+}
+
+fn check_room(bytes: u64) -> Result {
+    if tilemem_host::fits_in_memory(bytes) { Ok(()) } else { Err(Error::no_memory(bytes)) }
+}
+
+/// What `out` holds before a read of `len` bytes, if some of that will stay and so be hashed.
+fn kept(out: Target<'_>, len: u64, has_gaps: bool) -> Option<Data<'_>> {
+    (has_gaps || out.span().len() as u64 > len).then(|| Data(out.span()))
 }

@@ -101,6 +101,9 @@ impl Streamer {
         frame_fence: Option<&Fence>,
     ) -> Result<Self> {
         let context = device.context.clone();
+        if context.recorder().is_some() {
+            return Err(Error::invalid("a streamer's calls cannot be recorded"));
+        }
         queue.map(|queue| context.check_owns(&queue.context)).transpose()?;
         frame_fence.map(|fence| context.check_owns(&fence.context)).transpose()?;
         let pool = match pool.cast::<Heap>() {

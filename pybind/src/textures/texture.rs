@@ -134,6 +134,15 @@ impl Texture {
         }
         let Resource { resource, context } = target.cast::<Resource>().map_err(PyErr::from)?.get();
         context.finish_queue(py, timeout)?;
+        if context.recorder().is_some() {
+            // A recording needs the bytes, so they go the way of any other write.
+            self.0.check_fits(resource)?;
+            for index in 0..resource.layout().subresource_count() {
+                let data = self.subresource(py, U32(index), None, None, None, None)?;
+                target.call_method1("write", (data, index))?;
+            }
+            return Ok(target);
+        }
         let upload = || unless_busy(self.0.upload(resource).map_err(Error::from));
         context.call(py, self.packed_bytes(), upload)??;
         Ok(target)

@@ -26,7 +26,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _replay(path: Path, debug: bool) -> int:
     try:
-        steps = replay_file(path, debug=debug)
+        steps = replay_file(path, debug=True) if debug else replay_file(path)
     except MismatchError as error:
         print(f"{path}: {error}")
         return 1

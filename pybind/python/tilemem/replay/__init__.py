@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import tilemem as tm
+from tilemem.replay import structures
 from tilemem.replay.fields import Fields, MalformedRecordingError, MismatchError
 from tilemem.replay.player import Player
 from tilemem.replay.tilings import check_tiling
@@ -14,6 +15,7 @@ __all__ = ["MalformedRecordingError", "MismatchError", "replay_file"]
 
 VERSION = 1
 _DEVICE_SWITCHES = (
+    "debug",
     "standard_swizzle",
     "gpu_upload_heaps",
     "extended_tiled_msaa",
@@ -32,7 +34,14 @@ def replay_file(path: str | os.PathLike[str], **device_options: Any) -> int:
         raise MalformedRecordingError(f"not a JSON object: {error}") from None
     if (version := document.integer("version", VERSION)) > VERSION:
         raise MalformedRecordingError(f"format version {version} needs a newer tilemem")
-    device = tm.Device(**_recorded_options(document) | device_options)
+    recorded = document.optional_child("device")
+    try:
+        options = _options(recorded) if recorded else {}
+        device = tm.Device(**options | device_options)
+    except tm.InvalidArgumentError as error:
+        if recorded is None:
+            raise
+        raise document.malformed("device", f"is wrong: {error}") from None
 
     if "cases" in document:
         steps = document.steps("cases", "case", "name")
@@ -40,20 +49,20 @@ def replay_file(path: str | os.PathLike[str], **device_options: Any) -> int:
             check_tiling(device, case)
     else:
         steps, player = document.steps("ops", "op", "op"), Player(device)
+        if recorded and (memory := recorded.optional_child("memory")):
+            player.lend(memory.text("id"), options["memory"])
         for op in steps:
             player.play(op)
     return len(steps)
 
 
-def _recorded_options(document: Fields) -> dict[str, Any]:
-    if (recorded := document.optional_child("device")) is None:
-        return {}
-    options: dict[str, Any] = {name: recorded.boolean(name) for name in _DEVICE_SWITCHES}
-    try:
-        patterns = [
-            tm.Pattern(entry.text("bits"), entry.integer("element_bytes"))
-            for entry in recorded.children("patterns") or []
-        ]
-    except tm.InvalidArgumentError as error:
-        raise recorded.malformed("patterns", f"is wrong: {error}") from None
-    return options | {"tier": recorded.integer("tier"), "patterns": patterns}
+def _options(device: Fields) -> dict[str, Any]:
+    memory = device.optional_child("memory")
+    return {name: device.boolean(name) for name in _DEVICE_SWITCHES} | {
+        "tier": device.integer("tier"),
+        "memory": memory and structures.callers_memory(memory),
+        "patterns": [
+            tm.Pattern(it.text("bits"), it.integer("element_bytes"), tile=it.integers("tile"))
+            for it in device.children("patterns") or []
+        ],
+    }

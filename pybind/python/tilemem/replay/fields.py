@@ -35,6 +35,10 @@ class Fields:
     def __contains__(self, key: str) -> bool:
         return key in self._values
 
+    def has(self, key: str) -> bool:
+        """Whether a key is there and is not null."""
+        return self._values.get(key) is not None
+
     def malformed(self, key: str, problem: str) -> MalformedRecordingError:
         """The error for a key that has a problem."""
         return MalformedRecordingError(f"{self.step}: key '{self._prefix}{key}' {problem}")
@@ -42,6 +46,11 @@ class Fields:
     def mismatch(self, what: str, found: object, recorded: object) -> MismatchError:
         """The error for a result that differs."""
         return MismatchError(f"{self.step}: {what} is {found}, but the recording has {recorded}")
+
+    def expect(self, what: str, found: object, recorded: object) -> None:
+        """Raises the error for a result, if it differs."""
+        if found != recorded:
+            raise self.mismatch(what, found, recorded)
 
     def is_null(self, key: str) -> bool:
         """Whether a key, which must be there, stands for a null pointer."""
@@ -54,6 +63,10 @@ class Fields:
             if default is not None and key not in self
             else self._unsigned(key, self._get(key, object, ""))
         )
+
+    def optional_integer(self, key: str) -> int | None:
+        """A number, unless the key is null or missing."""
+        return self.integer(key) if self.has(key) else None
 
     def boolean(self, key: str) -> bool:
         """True or false, which C also writes as 1 and 0."""
@@ -104,7 +117,7 @@ class Fields:
 
     def optional_child(self, key: str) -> "Fields | None":
         """An object, unless the key is null or missing."""
-        return None if self._values.get(key) is None else self.child(key)
+        return self.child(key) if self.has(key) else None
 
     def children(self, key: str) -> "list[Fields] | None":
         """A list of objects."""

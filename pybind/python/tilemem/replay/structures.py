@@ -34,8 +34,8 @@ def resource_desc(desc: Fields) -> tm.ResourceDesc:
         mip_levels,
         sample_count,
         alignment=desc.integer("Alignment", 0),
-        layout=desc.enum("Layout", tm.TextureLayout) if "Layout" in desc else None,
-        flags=desc.flags("Flags", tm.ResourceFlags) if "Flags" in desc else None,
+        layout=desc.enum("Layout", tm.TextureLayout) if desc.has("Layout") else None,
+        flags=desc.flags("Flags", tm.ResourceFlags) if desc.has("Flags") else None,
     )
 
 
@@ -63,6 +63,11 @@ def region(start: Fields | None, size: Fields | None) -> tm.TileRegion:
     return box
 
 
+def tile_region(op: Fields) -> tm.TileRegion:
+    """The region of `CopyTiles`."""
+    return region(op.child("pTileRegionStartCoordinate"), op.child("pTileRegionSize"))
+
+
 def regions(op: Fields) -> list[tm.TileRegion] | None:
     """The regions of `UpdateTileMappings`, with its rules for null pointers."""
     count = op.integer("NumResourceRegions")
@@ -77,8 +82,10 @@ def regions(op: Fields) -> list[tm.TileRegion] | None:
     ]
 
 
-def ranges(op: Fields) -> list[tm.TileRange]:
+def ranges(op: Fields) -> list[tm.TileRange] | None:
     """The ranges of `UpdateTileMappings`, with its rules for null pointers."""
+    if op.is_null("NumRanges"):
+        return None
     count = op.integer("NumRanges")
     kinds = _counted(op, "pRangeFlags", lambda key: op.choices(key, _RANGE_KINDS, "flag"), count)
     offsets = _counted(op, "pHeapRangeStartOffsets", op.integers, count)
@@ -118,6 +125,32 @@ def byte_range(op: Fields, key: str) -> tuple[int, int] | None:
     )
 
 
+def texels(op: Fields) -> dict[str, Any]:
+    """The subresource, box and pitches of `WriteToSubresource` and its like, as keywords."""
+    return {
+        "subresource": op.integer("Subresource"),
+        "box": box(op, "pBox"),
+        "row_pitch": op.optional_integer("RowPitch"),
+        "depth_pitch": op.optional_integer("DepthPitch"),
+    }
+
+
+def callers_memory(memory: Fields) -> memoryview:
+    """Zeros that lie in their tile as the caller's did, so that heaps are carved alike."""
+    size = memory.integer("size")
+    block = zeros(memory, size + tm.TILE_SIZE)
+    start = (memory.integer("misalignment") - np.asarray(block).ctypes.data) % tm.TILE_SIZE
+    return block[start : start + size]
+
+
+def zeros(op: Fields, size: int) -> memoryview:
+    """Memory of the size that an op asks for."""
+    try:
+        return np.zeros(size, np.uint8).data
+    except (MemoryError, ValueError, OverflowError):
+        raise op.malformed("size", "is more than this machine's memory") from None
+
+
 def footprint(placed: Fields) -> tm.Footprint:
     """`D3D12_PLACED_SUBRESOURCE_FOOTPRINT`."""
     sizes = map(placed.integer, ("Width", "Height", "Depth", "RowPitch"))
@@ -127,6 +160,7 @@ def footprint(placed: Fields) -> tm.Footprint:
 def data(op: Fields, size: int) -> bytes:
     """The `size` bytes that an op stores: its own, or those that its seed generates."""
     if "data" not in op:
+        zeros(op, size)  # Refuses a size that cannot be generated.
         return generate(op.integer("seed"), size)
     try:
         stored = zlib.decompressobj().decompress(base64.b64decode(op.text("data")), size + 1)

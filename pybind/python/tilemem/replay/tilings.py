@@ -17,10 +17,6 @@ _SHAPE = ("WidthInTexels", "HeightInTexels", "DepthInTexels")
 def check_tiling(device: tm.Device, case: Fields) -> None:
     """Which mips smaller than a tile are packed, and in how many tiles, is each vendor's choice."""
 
-    def expect(what: str, found: object, recorded: object) -> None:
-        if found != recorded:
-            raise case.mismatch(what, found, recorded)
-
     def numbers(fields: Fields, keys: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(map(fields.integer, keys))
 
@@ -32,17 +28,17 @@ def check_tiling(device: tm.Device, case: Fields) -> None:
         raise case.mismatch("the result", f"'{error}'", "S_OK") from None
 
     shape = numbers(case.child("pStandardTileShapeForNonPackedMips"), _SHAPE)
-    expect("the tile shape", tiling.tile_shape, shape)
-    expect(
+    case.expect("the tile shape", tiling.tile_shape, shape)
+    case.expect(
         "the subresource count", len(tiling.subresources), case.integer("NumSubresourceTilingsOut")
     )
     is_vendors_choice = case.boolean("vendor_choice")
     if not is_vendors_choice:
         packing = (tiling.standard_mips, tiling.packed_mips, tiling.tail_tiles, tiling.tail_start)
-        expect(
+        case.expect(
             "the packed mip description", packing, numbers(case.child("pPackedMipDesc"), _PACKING)
         )
-        expect(
+        case.expect(
             "the number of tiles", tiling.total_tiles, case.integer("pNumTilesForEntireResource")
         )
 
@@ -52,6 +48,6 @@ def check_tiling(device: tm.Device, case: Fields) -> None:
         if mip < case.integer("guaranteed_standard_mips"):
             # Where a later layer starts depends on the size of the tails before it.
             fixed = 3 if is_vendors_choice and layer else 4
-            expect(
+            case.expect(
                 f"the tiling of subresource {index}", found[:fixed], numbers(grid, _GRID)[:fixed]
             )
