@@ -238,6 +238,16 @@ fn too_much_degrades_to_coarser_mips_and_settles() {
 }
 
 #[test]
+fn a_parent_stands_in_for_a_tile_that_gave_way() {
+    let mut rig = Rig::new(4);
+    let (first, second) = (rig.add(rgba(256, 256)), rig.add(rgba(512, 256)));
+    rig.frame(first, &[at(0, 0, 0)]);
+    rig.streamer.request(first, at(0, 0, 0)).unwrap();
+    assert_eq!(rig.frame(second, &[at(0, 0, 1), at(1, 0, 1)]).deferred, 1);
+    assert_eq!([0, 1].map(|mip| rig.has(first, at(0, 0, mip))), [false, true]);
+}
+
+#[test]
 fn a_tile_keeps_its_memory_until_its_frame_has_finished() {
     let device = host_device();
     let fence = device.create_fence(0).unwrap();
