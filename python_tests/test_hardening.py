@@ -165,12 +165,15 @@ def test_no_sequence_of_calls_crashes(watchdog, random, tier, debug, kind):
 
 
 @seeded
-@given(randoms, st.booleans())
-def test_any_sequence_of_calls_replays(watchdog, tmp_path, random, debug):
+@given(randoms, st.integers(1, 4), st.booleans(), st.booleans())
+def test_any_sequence_of_calls_replays(watchdog, tmp_path, random, tier, debug, is_lent):
+    path, memory = tmp_path / "calls.json", bytearray(10 * TILE) if is_lent else None
     with warnings.catch_warnings(action="ignore"):
         # A replay cannot follow two heaps over the same memory.
-        Program(random, "create_heap_over", record=tmp_path / "calls.json", debug=debug).run()
-        assert replay_file(tmp_path / "calls.json") > 0
+        Program(
+            random, "create_heap_over", record=path, tier=tier, debug=debug, memory=memory
+        ).run()
+        assert replay_file(path) > 0
 
 
 def test_a_buffer_cannot_be_resized_under_a_call(device):
@@ -327,3 +330,21 @@ def test_a_hundred_thousand_resources_can_be_alive(device):
     assert device.statistics().resources == 100_000
     resources.clear()
     assert device.statistics().used_bytes == 0
+
+
+def test_a_long_chain_of_lent_mappings_is_freed_in_a_short_stack():
+    run_python("""
+        import threading
+
+        def work():
+            memory, desc = first, tm.ResourceDesc.buffer(tm.TILE_SIZE)
+            for _ in range(2000):
+                heap = device.create_heap_over(memory, tm.HeapType.UPLOAD)
+                memory = device.create_placed_resource(heap, 0, desc).map()
+
+        first, device = bytearray(tm.TILE_SIZE), tm.Device()
+        threading.stack_size(256 << 10)
+        (thread := threading.Thread(target=work)).start()
+        thread.join()
+        first.clear()
+    """)

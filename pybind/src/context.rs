@@ -2,20 +2,21 @@
 
 use std::ops::Deref;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
 use tilemem::platform::{CpuPage, Platform};
 use tilemem::swizzle::Engine;
-use tilemem::{Capabilities, Device, HeapDesc, OnRelease, Options, Pattern, Queue, Span};
+use tilemem::{Capabilities, Device, HeapDesc, Options, Pattern, Queue};
 use tilemem_host::{Host, Threads};
 
 use crate::convert::Buffer;
 use crate::debug::{DebugLayer, Labels};
 use crate::device::{self, SimulatedCache};
 use crate::error::{Error, Result};
+use crate::loans::{Lent, Loans};
 use crate::record::{Json, Name, Over, Recorder, record};
 
 /// Taking the GIL back can cost more than a shorter copy does.
@@ -33,23 +34,6 @@ pub struct Parts {
     pub debug: Option<DebugLayer>,
     pub labels: Labels,
     pub recorder: Option<Arc<Recorder>>,
-}
-
-/// The caller's memory, under a device or a heap.
-pub struct Lent {
-    /// Before the buffer, which it watches.
-    _name: Name,
-    buffer: Buffer,
-}
-
-impl Lent {
-    /// What a recording calls `Device(memory=...)`.
-    pub const UNDER_DEVICE: &str = "memory0";
-
-    pub fn new(name: Name, buffer: Buffer) -> Self {
-        // SAFETY: the buffer is dropped after the name.
-        Self { _name: unsafe { name.watching(buffer.span(), true) }, buffer }
-    }
 }
 
 /// A box that others point into, which a real `Box` would not allow.
@@ -80,43 +64,13 @@ impl<T> Drop for Anchored<T> {
     }
 }
 
-/// A Python buffer under a heap. The heap may go on any thread and in the middle of a call, where
-/// no Python code can be let run, so it only marks its loan and a later call releases the buffer.
-struct Loan {
-    memory: OnceLock<Lent>,
-    is_over: AtomicBool,
-}
-
-/// How many loans of all devices are over and not yet released.
-static LOANS_OVER: AtomicUsize = AtomicUsize::new(0);
-
-impl Loan {
-    /// # Safety
-    /// `address` is that of a live loan.
-    unsafe fn end(address: usize) {
-        LOANS_OVER.fetch_add(1, Ordering::Relaxed);
-        // SAFETY: the caller's promise.
-        unsafe {
-            (*std::ptr::with_exposed_provenance::<Self>(address))
-                .is_over
-                .store(true, Ordering::Release)
-        }
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        LOANS_OVER.fetch_sub(usize::from(*self.is_over.get_mut()), Ordering::Relaxed);
-    }
-}
-
 /// Fields are dropped in order, each before what it borrows.
 pub struct Shared {
     /// `device.queue`.
     pub queue: Queue<'static>,
     /// Whether a queue has been given a wait. Until then a signal cannot release any work.
     pub has_waits: AtomicBool,
-    loans: Mutex<Vec<Arc<Loan>>>,
+    loans: Loans,
     device: Anchored<Device<'static>>,
     parts: Anchored<Parts>,
 }
@@ -141,8 +95,7 @@ impl PartialEq for Context {
 /// The object that held this has just let go of its heap, or its resource.
 impl Drop for Context {
     fn drop(&mut self) {
-        self.recorder().inspect(|recorder| recorder.note_drop());
-        self.release_loans();
+        self.after_drop();
     }
 }
 
@@ -158,13 +111,13 @@ impl Context {
             Options { capabilities, patterns, engine: Engine { workers, ..engine }, debug };
         let device = Anchored::new(Device::new(platform, &host.tables, options));
 
-        let regions = memory.iter().map(|memory| (memory.buffer.span(), CpuPage::WriteBack));
+        let regions = memory.iter().filter_map(Lent::span).map(|span| (span, CpuPage::WriteBack));
         for (memory, page) in regions.chain(cache.into_iter().flat_map(|cache| cache.regions())) {
             // SAFETY: the parts hold the memory. It is never a reference, and holds no records, so
             // Python can spoil only the bytes.
             unsafe { device.get().add_raw_region(memory, page) }?;
         }
-        let (queue, loans) = (device.get().create_queue()?, Mutex::default());
+        let (queue, loans) = (device.get().create_queue()?, Loans::default());
         Ok(Self(Arc::new(Shared {
             queue,
             has_waits: AtomicBool::new(false),
@@ -210,7 +163,7 @@ impl Context {
     /// Does what could not be done in the middle of a call of the core, as it runs Python code.
     #[inline]
     pub fn after_call(&self, py: Python<'_>) -> PyResult<()> {
-        self.release_loans();
+        self.loans.release_ended();
         self.recorder().map_or(Ok(()), |recorder| recorder.warn(py))?;
         self.debug().map_or(Ok(()), |debug| debug.warn(py))
     }
@@ -311,39 +264,27 @@ impl Context {
         desc: HeapDesc,
         label: &Option<String>,
     ) -> Result<tilemem::Heap<'static>> {
-        let loan = Arc::new(Loan { memory: OnceLock::new(), is_over: AtomicBool::new(false) });
-        let on_release =
-            OnRelease { call: Loan::end, context: Arc::as_ptr(&loan).expose_provenance() };
-        let (span, name) = (buffer.span(), Name::new(self.recorder(), "memory"));
-        // SAFETY: the context keeps the loan until the heap has ended it. As for regions, Python
-        // can spoil only the bytes.
-        let create = || unsafe {
-            self.device().create_raw_heap(
-                Span::new(span.start(), span.len()),
-                desc,
-                Some(on_release),
+        let name = Name::new(self.recorder(), "memory");
+        Ok(self.loans.lend(name, buffer, |name, span, on_release| {
+            // SAFETY: the loan lasts as long as the heap. As for regions, Python can spoil only
+            // the bytes.
+            let create = || unsafe { self.device().create_raw_heap(span, desc, Some(on_release)) };
+            record!(
+                *self,
+                "create_heap" {
+                    SizeInBytes: span.len(), HeapType: desc, label: label, over: Over(name, span)
+                },
+                create(),
+                |heap| {id: heap}
             )
-        };
-        let heap = record!(
-            *self,
-            "create_heap" {SizeInBytes: span.len(), HeapType: desc, label: label, over: Over(&name, span)},
-            create(),
-            |heap| {id: heap}
-        )?;
-        loan.memory.get_or_init(|| Lent::new(name, buffer));
-        lock(&self.loans).push(loan);
-        Ok(heap)
+        })?)
     }
 
-    /// Lets go of the buffers whose heaps have died.
+    /// To be called when a reference to a heap or a resource has gone, outside a call of the core.
     #[inline]
-    pub fn release_loans(&self) {
-        if LOANS_OVER.load(Ordering::Relaxed) > 0 {
-            let is_over = |loan: &mut Arc<Loan>| loan.is_over.load(Ordering::Acquire);
-            // Collected first: releasing a buffer can run Python code, which may call us.
-            let over: Vec<_> = lock(&self.loans).extract_if(.., is_over).collect();
-            drop(over);
-        }
+    pub fn after_drop(&self) {
+        self.recorder().inspect(|recorder| recorder.note_drop());
+        self.loans.release_ended();
     }
 }
 

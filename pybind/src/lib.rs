@@ -9,6 +9,7 @@ mod debug;
 mod device;
 mod error;
 mod layout;
+mod loans;
 mod record;
 mod swizzle;
 mod textures;

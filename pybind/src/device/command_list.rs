@@ -162,8 +162,7 @@ impl CommandList {
 
     fn reset(&self) -> Result {
         record!(self.context, "reset" {list: self}, self.lock().reset())?;
-        self.context.recorder().inspect(|recorder| recorder.note_drop());
-        self.context.release_loans();
+        self.context.after_drop();
         Ok(())
     }
 

@@ -291,7 +291,7 @@ with_input(&value, |data| match data.len() { given if given == len => context.ca
     unsafe fn __releasebuffer__(&self, buffer: *mut ffi::Py_buffer) {
         // SAFETY: Python releases each view that `__getbuffer__` filled, once.
         drop(unsafe { Box::from_raw((*buffer).internal.cast::<Export>()) });
-        self.context.release_loans();
+        self.context.after_drop();
     }
 
     fn __repr__(&self) -> String {

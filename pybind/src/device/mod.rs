@@ -21,11 +21,12 @@ pub use resource::Resource;
 use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
 use tilemem_host::Host;
 
-use crate::context::{self, BRIEF, Context, Lent, Parts};
+use crate::context::{self, BRIEF, Context, Parts};
 use crate::convert::{self, Buffer, Enum, U32, U64, call_python, each};
 use crate::debug::{DebugLayer, Labelled, Labels};
 use crate::error::{Error, Result};
 use crate::layout::ResourceDesc;
+use crate::loans::Lent;
 use crate::record::{Name, Over, Recorder, Translated, keys, record};
 use crate::swizzle::{self, Pattern};
 
