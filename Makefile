@@ -8,7 +8,7 @@ SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 	$(shell find core/src host/src pybind/src -name '*.rs')
 
 .PHONY: demo test lint test-cpus firmware lint-firmware firmware-costs emulators
-.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz
+.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package check-windows
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
@@ -43,6 +43,16 @@ test-asan:
 test-32-bit:
 	$(FEW_SEEDS) CARGO_TARGET_I686_UNKNOWN_LINUX_MUSL_LINKER=rust-lld .ci/cross i686-unknown-linux-musl \
 		test --locked -p tilemem --test spec --test hardening --test swizzle -- --skip churn
+
+test-free-threaded:
+	.ci/free-threaded
+
+test-package: $(BIN)/maturin
+	.ci/package
+
+# With the stable ABI, PyO3 needs no Python of the target's.
+check-windows:
+	PYO3_NO_PYTHON=1 .ci/cross x86_64-pc-windows-msvc check --locked -p tilemem-host -p tilemem-python
 
 fuzz:
 	fuzz/run $(FUZZ_SECONDS)
