@@ -112,6 +112,19 @@ impl TileRuns {
         (0..self.row_count()).map(move |at| if at == 0 { first_row.clone() } else { self.row(at) })
     }
 
+    /// As `rows`, but with nothing to set up for a run.
+    #[inline(always)]
+    pub fn for_each_row(self, mut visit: impl FnMut(Range<u32>)) {
+        let (mut row, mut index) = (self.first..self.first + self.size[0], 0);
+        while index < self.size[1].saturating_mul(self.size[2]) {
+            if index > 0 {
+                row = self.row(index);
+            }
+            visit(row.clone());
+            index += 1;
+        }
+    }
+
     #[inline]
     pub fn tiles(self) -> impl Iterator<Item = u32> {
         self.rows().flatten()
@@ -192,11 +205,15 @@ impl ResourceLayout {
         regions: &[TileRegion],
         mut visit: impl FnMut(TileRuns),
     ) -> Result {
-        for alike in regions.chunk_by(|a, b| a.start.subresource == b.start.subresource) {
-            let grid = self.grid(alike[0].start.subresource)?;
-            for region in alike {
-                visit(grid.runs(region)?);
+        let Some(first) = regions.first() else { return Ok(()) };
+        let (mut subresource, mut grid) =
+            (first.start.subresource, self.grid(first.start.subresource)?);
+        for region in regions {
+            if region.start.subresource != subresource {
+                (subresource, grid) =
+                    (region.start.subresource, self.grid(region.start.subresource)?);
             }
+            visit(grid.runs(region)?);
         }
         Ok(())
     }
@@ -242,7 +259,7 @@ struct Grid {
 }
 
 impl Grid {
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn runs(&self, region: &TileRegion) -> Result<TileRuns> {
         let (TileCoordinate { x, y, z, .. }, [width, height, depth]) = (region.start, self.size);
         Quantity::TileX.below(x, width)?;

@@ -8,7 +8,7 @@ use core::ops::Range;
 
 use super::{Entry, FANOUT, FANOUT_BITS, Node, PageTable, Slots, Tree, end_of_node, slot};
 use crate::error::{Error, Result};
-use crate::memory::{HeapRecord, Pools, Reach, Reservation};
+use crate::memory::{HeapRecord, Pools, Reach, Reservation, Table};
 
 /// New entries for consecutive tiles.
 #[derive(Clone, Copy)]
@@ -51,6 +51,8 @@ pub(crate) struct Writer<'a, 'd> {
     pass: Pass,
     error: Option<Error>,
     needs_pruning: bool,
+    /// How many have been written.
+    changes: usize,
     references: References<'d>,
 }
 
@@ -78,6 +80,7 @@ impl<'d> PageTable<'d> {
             pass: Pass::Grow,
             error: None,
             needs_pruning: false,
+            changes: 0,
             references,
         };
         changes(&mut writer);
@@ -88,7 +91,14 @@ impl<'d> PageTable<'d> {
         }
         if writer.needs_pruning || writer.error.is_some() {
             writer.pass = Pass::Prune;
-            changes(&mut writer);
+            // Looking at every node is quicker than many walks from the root.
+            let nodes = writer.table.pools.taken(Table::PageNodes) as usize;
+            if writer.changes > nodes {
+                let tiles = 0..end_of_node(0, writer.table.root_shift + FANOUT_BITS);
+                prune(&mut writer.table.root, writer.table.root_shift, tiles);
+            } else {
+                changes(&mut writer);
+            }
         }
         let (error, reach) = (writer.error, writer.references.reach);
         self.reach = if self.root.is_some() { reach } else { Reach::NOTHING };
@@ -102,8 +112,9 @@ impl<'d> Writer<'_, 'd> {
         self.table
     }
 
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     pub fn set(&mut self, change: Change) {
+        self.changes += usize::from(self.pass == Pass::Write);
         match self.pass {
             Pass::Grow if change.entry.is_mapped() => self.grow(change.tiles()),
             Pass::Grow => {}
@@ -116,18 +127,39 @@ impl<'d> Writer<'_, 'd> {
         }
     }
 
-    /// Sets single tiles: as [`set`](Self::set) for each, but with the pass chosen once.
+    /// Sets single tiles, each to a tile of the heap of `heap` or to nothing. This is
+    /// [`set`](Self::set) for each, with the pass chosen and the references counted once.
     #[inline]
-    pub fn set_each(&mut self, entries: impl Iterator<Item = (u32, Entry)>) {
-        match self.pass {
-            Pass::Grow => entries
-                .filter(|(_, entry)| entry.is_mapped())
-                .for_each(|(tile, _)| self.grow(tile..tile + 1)),
-            Pass::Write => entries.for_each(|(tile, entry)| self.write_one(tile, entry)),
-            Pass::Prune => entries.for_each(|(first, entry)| {
-                self.set(Change { first, count: 1, entry, advances: false })
-            }),
+    pub fn set_each(&mut self, heap: Entry, entries: impl Iterator<Item = (u32, Entry)>) {
+        if self.pass != Pass::Write {
+            let change = |(first, entry)| Change { first, count: 1, entry, advances: false };
+            return match self.pass {
+                Pass::Grow => entries.for_each(|(tile, entry)| {
+                    if entry.is_mapped() && self.table.leaf(tile).is_err() {
+                        self.add_leaf(tile);
+                    }
+                }),
+                _ => entries.map(change).for_each(|change| self.set(change)),
+            };
         }
+        let (mut gained, mut lost, mut tiles, mut has_emptied) = (0, 0, 0, false);
+        for (tile, entry) in entries {
+            tiles += 1;
+            let Ok((entries, used)) = leaf_mut(self.table, tile) else { continue };
+            let old = core::mem::replace(&mut entries[slot(tile, 0)], entry);
+            *used = *used + u32::from(entry.is_mapped()) - u32::from(old.is_mapped());
+            has_emptied |= *used == 0;
+            gained += usize::from(entry.is_mapped());
+            if old.heap_difference(heap) == 0 {
+                lost += 1;
+            } else {
+                self.references.lose(old, 1);
+            }
+        }
+        self.references.gain(heap, gained);
+        self.references.lose(heap, lost);
+        (self.changes, self.needs_pruning) =
+            (self.changes + tiles, self.needs_pruning | has_emptied);
     }
 
     #[inline]

@@ -3,10 +3,19 @@
 //! Missing pages read as zero and swallow writes. Pieces run in order, so where two write the same
 //! memory the later wins.
 
-use super::kernel::{Direction, Kernel, Piece, Stores, Transfer, with_scratch};
-use super::view::{Arrangement, Memory, Part, Tiles, View, for_each_run};
+use super::kernel::{Direction, Kernel, Piece, Prefetch, Stores, Transfer, with_scratch};
+use super::pattern::GROUP_BITS;
+use super::view::{Arrangement, Memory, Part, Tiles, View, cuts, for_each_run};
 use crate::bytes::Span;
 use crate::layout::TILE_SIZE;
+
+/// A large copy out of tiles takes this many bytes of them together: memory likes long rows, and
+/// the group that is prefetched has to fit the L2 cache beside the one before it.
+const READ_GROUP_BITS: u8 = 18;
+/// A large copy into wide 2D tiles goes across a group of them in bands of rows, so that it reads
+/// the linear side nearly in order.
+const BAND_GROUP_BITS: u8 = 22;
+const BAND_ROWS: u32 = 16;
 
 /// The part of a copy that one thread does.
 ///
@@ -49,10 +58,16 @@ impl<'a> Copier<'a> {
             return;
         }
         match (&dst.arrangement, &src.arrangement) {
+            (Arrangement::Tiled(tiles), _) if self.goes_in_bands(dst, tiles, src) => {
+                self.fill_bands(dst, src, size);
+            }
             (Arrangement::Tiled(tiles), _) => {
+                let tiles = &tiles.grouped(GROUP_BITS);
                 dst.for_each_part(tiles, size, |part| self.fill_tile(dst, tiles, src, part));
             }
             (_, Arrangement::Tiled(tiles)) => {
+                let is_large = self.stores.are_streamed() && matches!(src.memory, Memory::Flat(_));
+                let tiles = &tiles.grouped(if is_large { READ_GROUP_BITS } else { GROUP_BITS });
                 src.for_each_part(tiles, size, |part| self.read_tile(dst, src, tiles, part));
             }
             (&Arrangement::Linear(dst_pitch), &Arrangement::Linear(src_pitch)) => {
@@ -85,8 +100,33 @@ impl<'a> Copier<'a> {
     #[inline]
     pub(super) fn finish(&mut self) {
         if self.stores.are_streamed() {
-            self.flush();
+            self.flush(None);
             self.kernel.fence();
+        }
+    }
+
+    #[inline]
+    fn goes_in_bands(&self, dst: &View, tiles: &Tiles, src: &View) -> bool {
+        let [x_bits, _, z_bits] = tiles.pattern.tile_bits;
+        self.stores.are_streamed()
+            && self.share.count == 1
+            && matches!(
+                (dst.memory, src.memory, src.arrangement),
+                (Memory::Flat(_), Memory::Flat(_), Arrangement::Linear(_))
+            )
+            && (x_bits >= 9 && z_bits == 0 && tiles.grid[0] > 1)
+    }
+
+    #[inline(never)]
+    fn fill_bands(&mut self, dst: &View<'a>, src: &View<'a>, size: [u32; 3]) {
+        let Arrangement::Tiled(Tiles { corner: [_, top, _], .. }) = dst.arrangement else { return };
+        for (y, rows) in cuts(top, size[1], BAND_ROWS.ilog2() as u8) {
+            let (dst, src) = (&dst.at([0, y - top, 0]), &src.at([0, y - top, 0]));
+            let Arrangement::Tiled(tiles) = dst.arrangement else { return };
+            let tiles = &tiles.grouped(BAND_GROUP_BITS);
+            dst.for_each_part(tiles, [size[0], rows, size[2]], |part| {
+                self.fill_tile(dst, tiles, src, part)
+            });
         }
     }
 
@@ -129,7 +169,11 @@ impl<'a> Copier<'a> {
     /// Copies by way of a small linear buffer, when neither side is one that a kernel can take.
     #[inline(never)]
     fn stage(&mut self, dst: &View<'a>, src: &View<'a>, size: [u32; 3]) {
-        self.flush();
+        self.flush(None);
+        // Most of what the next tile needs is in the tile that is as far on from this one's middle.
+        let middle = [size[0] + size[0] / 2, size[1] / 2, size[2] / 2];
+        let next_tile = self.stores.are_streamed().then(|| src.tile_at(middle)).flatten();
+        let mut ahead = next_tile.map(|tile| tile.addresses().start);
         with_scratch(|scratch| {
             let room = scratch.len() as u32;
             let width = size[0].next_multiple_of(64).min(room / 4);
@@ -142,8 +186,9 @@ impl<'a> Copier<'a> {
                     for x in starts(0) {
                         let at = [x, y, z];
                         let size = core::array::from_fn(|i| chunk[i].min(size[i] - at[i]));
-                        self.copy_now(Stores::Cached, &scratch, &src.at(at), size);
-                        self.copy_now(self.stores, &dst.at(at), &scratch, size);
+                        self.copy_now(Stores::Cached, &scratch, &src.at(at), size, None);
+                        self.copy_now(self.stores, &dst.at(at), &scratch, size, ahead);
+                        ahead = ahead.map(|address| address.wrapping_add(room as usize));
                     }
                 }
             }
@@ -151,10 +196,17 @@ impl<'a> Copier<'a> {
     }
 
     #[inline(never)]
-    fn copy_now<'b>(&self, stores: Stores, dst: &View<'b>, src: &View<'b>, size: [u32; 3]) {
+    fn copy_now<'b>(
+        &self,
+        stores: Stores,
+        dst: &View<'b>,
+        src: &View<'b>,
+        size: [u32; 3],
+        ahead: Option<usize>,
+    ) {
         let mut copier = Copier::new(self.kernel, stores, Share::ALL);
         copier.copy(dst, src, size);
-        copier.flush();
+        copier.flush(ahead.map(Prefetch::from));
     }
 
     #[inline]
@@ -167,9 +219,9 @@ impl<'a> Copier<'a> {
     }
 
     #[inline]
-    fn flush(&mut self) {
+    fn flush(&mut self, next: Option<Prefetch>) {
         if let Some(ready) = self.waiting.take() {
-            self.kernel.run(&ready, self.stores, None);
+            self.kernel.run(&ready, self.stores, next);
         }
     }
 }

@@ -10,6 +10,8 @@ pub(super) const MAX_TILE_BITS: usize = 30;
 /// The kernels move 16-byte cells, four to a 64-byte cache line.
 pub(super) const CELL_BITS: usize = 4;
 pub(super) const LINE_BITS: usize = 6;
+/// Smaller tiles are always walked in groups of this many bytes.
+pub(super) const GROUP_BITS: u8 = 16;
 /// The block of every standard pattern: 4 rows of one line.
 pub(super) const TRANSPOSED_BLOCK: [u8; 3] = [6, 2, 0];
 pub(super) const MAX_BLOCK_LINES: usize = 16;
@@ -98,7 +100,9 @@ impl Pattern {
         }
 
         const LINE: u32 = (1 << LINE_BITS) - 1;
-        if (self.tile_bits[0] as usize) < LINE_BITS || shared & LINE != 0 {
+        let group_width =
+            self.tile_bits[0] + GROUP_BITS.saturating_sub(self.tile_bytes().ilog2() as u8);
+        if (group_width as usize) < LINE_BITS || shared & LINE != 0 {
             return;
         }
         let rows_in_line = self.column(1, 0) == 16 && self.column(1, 1) == 32;

@@ -1,6 +1,6 @@
 //! One side of a copy: some memory, and how an image is arranged in it.
 
-use super::Pattern;
+use super::pattern::{AXIS_BITS, Pattern};
 use crate::bytes::Span;
 use crate::layout::TILE_SIZE;
 
@@ -80,6 +80,9 @@ pub(super) struct Tiles<'a> {
     /// Tiles across and down.
     pub grid: [u32; 2],
     pub corner: [u32; 3],
+    /// Tiles that are side by side in flat memory are walked as one, `2^group_bits` at a time, so
+    /// that the linear side is met in longer rows.
+    pub group_bits: u8,
 }
 
 /// The share of a box that lies in one tile, or in one group of small tiles that are side by side.
@@ -107,7 +110,7 @@ impl<'a> View<'a> {
     /// In paged memory, `pattern` has 64 KB tiles and `offset` is that of a page.
     #[inline]
     pub fn tiled(memory: Memory<'a>, offset: u64, pattern: &'a Pattern, grid: [u32; 2]) -> Self {
-        let tiles = Tiles { pattern, grid, corner: [0; 3] };
+        let tiles = Tiles { pattern, grid, corner: [0; 3], group_bits: 0 };
         Self { memory, offset, arrangement: Arrangement::Tiled(tiles) }
     }
 
@@ -137,6 +140,19 @@ impl<'a> View<'a> {
         }
     }
 
+    /// The tile at a position of a tiled image, if there is one and it is mapped.
+    pub(super) fn tile_at(&self, position: [u32; 3]) -> Option<Span<'a>> {
+        let view = self.at(position);
+        let Arrangement::Tiled(tiles) = &view.arrangement else { return None };
+        let mut tile = None;
+        if tiles.corner[0] >> tiles.pattern.tile_bits[0] < tiles.grid[0] {
+            view.for_each_part(tiles, [1; 3], |part| {
+                tile = view.memory.span(part.offset, part.len)
+            });
+        }
+        tile
+    }
+
     /// A linear box as one span with its pitches, if no page boundary or hole interrupts it.
     #[inline]
     pub(super) fn contiguous(&self, size: [u32; 3]) -> Option<(Span<'a>, [u64; 2])> {
@@ -157,9 +173,9 @@ impl<'a> View<'a> {
 
     #[inline]
     fn walk(&self, tiles: &Tiles, size: [u32; 3], mut visit: impl FnMut(&Part)) {
-        let Tiles { pattern, grid, corner } = *tiles;
+        let Tiles { pattern, grid, corner, .. } = *tiles;
         let [x_bits, y_bits, z_bits] = pattern.tile_bits;
-        let (tile_bytes, group_bits) = (u64::from(pattern.tile_bytes()), tiles.group_bits());
+        let (tile_bytes, group_bits) = (u64::from(pattern.tile_bytes()), tiles.group_bits);
         let cuts = |axis: usize, bits: u8| cuts(corner[axis], size[axis], bits);
         for (z, depth) in cuts(2, z_bits) {
             for (y, height) in cuts(1, y_bits) {
@@ -180,16 +196,18 @@ impl<'a> View<'a> {
 }
 
 impl Tiles<'_> {
-    /// Small tiles are walked in groups of 64 KB, so that the linear side is met in long rows.
+    /// The same, walked in groups of `2^bits` bytes if the tiles are smaller.
     #[inline]
-    pub(super) fn group_bits(&self) -> u8 {
-        TILE_SIZE.ilog2().saturating_sub(self.pattern.tile_bytes().ilog2()) as u8
+    pub(super) fn grouped(self, bits: u8) -> Self {
+        let wanted = bits.saturating_sub(self.pattern.tile_bytes().ilog2() as u8);
+        let group_bits = wanted.min(AXIS_BITS as u8 - self.pattern.tile_bits[0]);
+        Self { group_bits, ..self }
     }
 }
 
 /// The start and length of each stretch of `start..start + len` between multiples of `2^bits`.
 #[inline]
-fn cuts(mut start: u32, len: u32, bits: u8) -> impl Iterator<Item = (u32, u32)> {
+pub(super) fn cuts(mut start: u32, len: u32, bits: u8) -> impl Iterator<Item = (u32, u32)> {
     let end = start + len;
     core::iter::from_fn(move || {
         let stretch = (start, end.min((start | ((1 << bits) - 1)) + 1) - start);

@@ -163,7 +163,7 @@ impl<'d> Changes<'_, 'd> {
             table.rewrite(nodes, &|writer| match *self {
                 Self::Copy { runs, .. } => copy_entries(writer, other, runs),
                 Self::Scatter { tiles, heap, heap_tiles } => {
-                    writer.set_each(scattered(tiles, heap, heap_tiles))
+                    writer.set_each(Entry::new(heap.id(), 0), scattered(tiles, heap, heap_tiles))
                 }
                 _ => self.for_each(resource, |change| writer.set(change)),
             })

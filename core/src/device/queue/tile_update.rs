@@ -128,7 +128,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         let mut ranges = self.ranges(tiles);
         let (mut kind, mut left) = (TileRangeKind::Skip, 0);
         let _ = self.for_each_runs(layout, |runs| {
-            for mut row in runs.rows() {
+            runs.for_each_row(|mut row| {
                 while !row.is_empty() {
                     if left == 0 {
                         let Some(next) = ranges.next() else { return };
@@ -147,7 +147,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
                     };
                     visit(Change { first, count, entry, advances });
                 }
-            }
+            });
         });
     }
 

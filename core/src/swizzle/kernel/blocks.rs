@@ -5,7 +5,7 @@
 #![allow(dead_code, reason = "small targets have no vector that gathers or streams")]
 
 use super::vector::{CELL, LINE, Shuffle, Vector};
-use super::{Direction, Transfer};
+use super::{Direction, Prefetch, Transfer};
 use crate::bytes::Span;
 use crate::swizzle::pattern::{Blocks, CELL_BITS, LINE_BITS, MAX_BLOCK_LINES, TRANSPOSED_BLOCK};
 
@@ -30,25 +30,75 @@ macro_rules! unrolled {
 /// # Safety
 /// The pattern is [`Blocks::Transposed`], the box is whole blocks, and `V` can run on it.
 #[inline(always)]
-pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, ahead: Option<usize>) {
-    let (tiled, pitch) = (transfer.tiled, transfer.pitch[0]);
-    let [x4, x5] = [4, 5].map(|bit| transfer.pattern.column(0, bit));
-    for_each_block::<V>(
-        transfer,
-        TRANSPOSED_BLOCK,
-        ahead,
-        #[inline(always)]
-        |linear, offset, direction, stream| {
-            let row = |i: usize| linear.wrapping_add(i * pitch);
-            let line = |flip: u32| tiled.wrapping_add((offset ^ flip) as usize);
-            let rows = [row(0), row(1), row(2), row(3)];
-            let lines = [line(0), line(x4), line(x5), line(x4 ^ x5)];
-            let (dst, src) =
-                if direction == Direction::ToTiles { (lines, rows) } else { (rows, lines) };
-            // SAFETY: these eight lines are the block, which lies in the box.
-            unsafe { transpose_lines::<V>(dst, src, stream) }
-        },
-    );
+pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, ahead: Option<&Prefetch>) {
+    let flips = [4, 5].map(|bit| transfer.pattern.column(0, bit));
+    let block = BlockLines { tiled: transfer.tiled, pitch: transfer.pitch[0], flips };
+    // Memory takes streamed lines faster in adjacent pairs, which two blocks may make together.
+    const PAIR: [u8; 3] = [6, 3, 0];
+    let makes_pairs = ahead.is_some()
+        && transfer.direction == Direction::ToTiles
+        && transfer.pattern.column(1, 2) as usize == LINE
+        && transfer.is_whole(PAIR);
+    if makes_pairs {
+        for_each_block::<V>(
+            transfer,
+            PAIR,
+            ahead,
+            #[inline(always)]
+            |linear, offset, direction, stream| {
+                // SAFETY: both blocks lie in the box.
+                unsafe {
+                    block.transpose::<V>(linear, offset, direction, stream);
+                    block.transpose::<V>(
+                        linear.add(4 * block.pitch),
+                        offset ^ LINE as u32,
+                        direction,
+                        stream,
+                    );
+                }
+            },
+        );
+    } else {
+        for_each_block::<V>(
+            transfer,
+            TRANSPOSED_BLOCK,
+            ahead,
+            #[inline(always)]
+            |linear, offset, direction, stream| {
+                // SAFETY: the block lies in the box.
+                unsafe { block.transpose::<V>(linear, offset, direction, stream) }
+            },
+        );
+    }
+}
+
+/// Where the eight lines of a block are, from its first on each side.
+#[derive(Clone, Copy)]
+struct BlockLines {
+    tiled: *mut u8,
+    pitch: usize,
+    flips: [u32; 2],
+}
+
+impl BlockLines {
+    #[inline(always)]
+    unsafe fn transpose<V: Vector>(
+        self,
+        linear: *mut u8,
+        offset: u32,
+        direction: Direction,
+        stream: bool,
+    ) {
+        let Self { tiled, pitch, flips: [x4, x5] } = self;
+        let row = |i: usize| linear.wrapping_add(i * pitch);
+        let line = |flip: u32| tiled.wrapping_add((offset ^ flip) as usize);
+        let rows = [row(0), row(1), row(2), row(3)];
+        let lines = [line(0), line(x4), line(x5), line(x4 ^ x5)];
+        let (dst, src) =
+            if direction == Direction::ToTiles { (lines, rows) } else { (rows, lines) };
+        // SAFETY: these eight lines are the caller's block.
+        unsafe { transpose_lines::<V>(dst, src, stream) }
+    }
 }
 
 #[inline(always)]
@@ -76,7 +126,7 @@ unsafe fn transpose_lines<V: Vector>(dst: [*mut u8; 4], src: [*mut u8; 4], strea
 /// # Safety
 /// The box is whole blocks of the pattern, and `V` can run on it.
 #[inline(always)]
-pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<usize>) {
+pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<&Prefetch>) {
     let Blocks::Gathered(block) = transfer.pattern.blocks else { return };
     let plan = GatherPlan::new(transfer, block);
     let tiled = transfer.tiled;
@@ -218,14 +268,14 @@ impl GatherPlan {
 /// # Safety
 /// `V` can run, at any alignment.
 #[inline(always)]
-pub(super) unsafe fn stream_bytes<V: Vector>(dst: Span, src: Span, ahead: usize) {
+pub(super) unsafe fn stream_bytes<V: Vector>(dst: Span, src: Span, mut ahead: Prefetch) {
     let len = dst.len() as u64;
     let head = len.min((dst.addresses().start.wrapping_neg() % LINE) as u64);
     let end = len - (len - head) % LINE as u64;
     dst.part(0, head).copy_from(src);
     let src = src.part(0, len);
     for line in (head as usize..end as usize).step_by(LINE) {
-        V::prefetch(ahead.wrapping_add(line));
+        ahead.advance::<V>(1);
         for at in (0..4 / V::LANES).map(|vector| line + vector * V::LANES * CELL) {
             // SAFETY: the line lies in both spans, and is aligned in the destination.
             unsafe { V::load(src.as_ptr().add(at)).stream(dst.as_ptr().add(at)) }
@@ -241,12 +291,12 @@ unsafe fn put<V: Vector>(vector: V, to: *mut u8, stream: bool) {
 }
 
 /// Calls `visit` with each block's linear address and tiled offset, the direction, and whether to
-/// stream. The last two are constants at each call, so the loops come out free of their branches.
+/// stream. In the cache, where branches would show, the last two are constants at each call.
 #[inline(always)]
 fn for_each_block<V: Vector>(
     transfer: &Transfer,
     block: [u8; 3],
-    ahead: Option<usize>,
+    ahead: Option<&Prefetch>,
     visit: impl Fn(*mut u8, u32, Direction, bool),
 ) {
     use Direction::{FromTiles, ToTiles};
@@ -264,40 +314,15 @@ fn for_each_block<V: Vector>(
             #[inline(always)]
             |at, offset| visit(at, offset, FromTiles, false),
         ),
-        (ToTiles, Some(next)) => {
-            let distance = next.wrapping_sub(transfer.linear.addr());
-            let [row, slice] = transfer.pitch;
-            walk(
-                transfer,
-                block,
-                #[inline(always)]
-                |at, offset| {
-                    for z in 0..1 << block[2] {
-                        for y in 0..1 << block[1] {
-                            let line =
-                                at.addr().wrapping_add(distance).wrapping_add(z * slice + y * row);
-                            for x in 0..1 << (usize::from(block[0]) - LINE_BITS) {
-                                V::prefetch(line.wrapping_add(x * LINE));
-                            }
-                        }
-                    }
-                    visit(at, offset, ToTiles, stream);
-                },
-            );
-        }
-        (FromTiles, Some(mut next)) => {
-            // In address order: following the pattern would defeat the memory's own prefetching.
+        (direction, Some(&(mut ahead))) => {
             let lines = 1 << (usize::from(block[0] + block[1] + block[2]) - LINE_BITS);
             walk(
                 transfer,
                 block,
                 #[inline(always)]
                 |at, offset| {
-                    for _ in 0..lines {
-                        V::prefetch(next);
-                        next = next.wrapping_add(LINE);
-                    }
-                    visit(at, offset, FromTiles, stream);
+                    ahead.advance::<V>(lines);
+                    visit(at, offset, direction, stream);
                 },
             );
         }
@@ -312,7 +337,7 @@ fn walk(transfer: &Transfer, block: [u8; 3], mut visit: impl FnMut(*mut u8, u32)
         left,
         [block[1], block[2]],
         #[inline(always)]
-        |mut linear, mut offset| {
+        |mut linear, mut offset, _| {
             let mut x = left;
             while x < right {
                 visit(linear, offset);

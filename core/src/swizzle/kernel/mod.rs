@@ -7,6 +7,7 @@
 mod blocks;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon;
+mod prefetch;
 mod runs;
 mod transfer;
 mod vector;
@@ -16,6 +17,7 @@ mod x86;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
+pub(super) use prefetch::Prefetch;
 pub(super) use transfer::{Direction, Transfer};
 use vector::{Isa, PORTABLE};
 
@@ -66,11 +68,11 @@ pub(super) enum Piece<'a> {
 }
 
 impl Piece<'_> {
-    /// The address of the first byte that the piece reads.
+    /// What the piece reads.
     #[inline]
-    pub fn source(&self) -> Option<usize> {
+    pub fn source(&self) -> Option<Prefetch> {
         match self {
-            Self::Bytes { src, .. } => src.map(|src| src.addresses().start),
+            Self::Bytes { src, .. } => src.map(|src| src.addresses().start.into()),
             Self::Swizzle(transfer) => Some(transfer.source()),
         }
     }
@@ -94,12 +96,12 @@ impl Kernel {
         self.0.name
     }
 
-    /// Moves a piece, and if it is streamed prefetches the one whose source is at `next`.
+    /// Moves a piece, and if it is streamed prefetches `next`.
     #[inline]
-    pub(super) fn run(self, piece: &Piece, stores: Stores, next: Option<usize>) {
-        let ahead = stores.are_streamed().then(|| next.or(piece.source()).unwrap_or(0));
+    pub(super) fn run(self, piece: &Piece, stores: Stores, next: Option<Prefetch>) {
+        let ahead = if stores.are_streamed() { next.or_else(|| piece.source()) } else { None };
         match (piece, ahead) {
-            (Piece::Swizzle(transfer), _) => self.swizzle(transfer, ahead),
+            (Piece::Swizzle(transfer), _) => self.swizzle(transfer, ahead.as_ref()),
             (Piece::Bytes { dst, src: None }, _) => dst.zero(),
             (Piece::Bytes { dst, src: Some(src) }, None) => dst.copy_from(*src),
             // SAFETY: a `Kernel` is only made for an instruction set that is available.
@@ -110,7 +112,7 @@ impl Kernel {
     }
 
     #[inline]
-    fn swizzle(self, transfer: &Transfer, ahead: Option<usize>) {
+    fn swizzle(self, transfer: &Transfer, ahead: Option<&Prefetch>) {
         let (kernel, block) = match transfer.pattern.blocks {
             Blocks::Transposed => (Some(self.0.transpose), TRANSPOSED_BLOCK),
             Blocks::Gathered(block) => (self.0.gather, block),

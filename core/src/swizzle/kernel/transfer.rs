@@ -2,6 +2,7 @@
 
 use core::marker::PhantomData;
 
+use super::Prefetch;
 use crate::bytes::Span;
 use crate::swizzle::Pattern;
 use crate::swizzle::view::{Part, Tiles, linear_offset};
@@ -48,7 +49,7 @@ impl<'a> Transfer<'a> {
             pattern: tiles.pattern,
             direction,
             tiled: tiled.as_ptr(),
-            offset_mask: (tiles.pattern.tile_bytes() << tiles.group_bits()) - 1,
+            offset_mask: (tiles.pattern.tile_bytes() << tiles.group_bits) - 1,
             linear: linear.as_ptr(),
             // A pitch is cut short only where there is no second row or slice to reach with it.
             pitch: pitch.map(|bytes| bytes as usize),
@@ -59,8 +60,26 @@ impl<'a> Transfer<'a> {
     }
 
     #[inline]
-    pub(super) fn source(&self) -> usize {
-        if self.direction == Direction::ToTiles { self.linear.addr() } else { self.tiled.addr() }
+    pub(super) fn source(&self) -> Prefetch {
+        let [width, height, _] = self.size.map(|side| side as usize);
+        match self.direction {
+            Direction::ToTiles => Prefetch::rows(self.linear.addr(), [width, height], self.pitch),
+            Direction::FromTiles => Prefetch::from(self.tiled.addr()),
+        }
+    }
+
+    /// The box with some more rows above it, which are not to be accessed.
+    #[inline]
+    pub(super) fn raised(mut self, rows: u32) -> Self {
+        self.linear = self.linear.wrapping_sub(self.pitch[0].wrapping_mul(rows as usize));
+        (self.corner[1], self.size[1]) = (self.corner[1] - rows, self.size[1] + rows);
+        self
+    }
+
+    /// Whether the box is whole blocks of `2^block` on each axis.
+    #[inline]
+    pub(super) fn is_whole(&self, block: [u8; 3]) -> bool {
+        (0..3).all(|axis| (self.corner[axis] | self.size[axis]) & ((1 << block[axis]) - 1) == 0)
     }
 
     /// The offset in the group of the byte at `position` of the surface.
@@ -101,14 +120,15 @@ impl<'a> Transfer<'a> {
         mut edge: impl FnMut(&Self),
     ) {
         let mask = block.map(|bits| (1 << bits) - 1);
-        if (0..3).all(|axis| (self.corner[axis] | self.size[axis]) & mask[axis] == 0) {
+        if self.is_whole(block) {
             return inside(self);
         }
         let before: [u32; 3] = core::array::from_fn(|i| self.corner[i].wrapping_neg() & mask[i]);
         let whole: [u32; 3] =
             core::array::from_fn(|i| self.size[i].saturating_sub(before[i]) & !mask[i]);
         // Setting up four edges costs more than a narrow inside saves.
-        if whole.contains(&0) || whole[0] < self.size[0] && whole[0] <= 64 {
+        let is_narrow = whole[0] < self.size[0] && whole[0] < 256 && self.pattern.run_bits == 4;
+        if whole.contains(&0) || is_narrow {
             return edge(self);
         }
         let mut rest = *self;
@@ -134,9 +154,14 @@ impl<'a> Transfer<'a> {
     }
 
     /// Calls `visit` for every `2^step[0]`-th row of every `2^step[1]`-th slice, with the row's
-    /// linear address and the offset in the group of its byte `x`.
+    /// linear address, the offset in the group of its byte `x`, and its y.
     #[inline(always)]
-    pub(super) fn for_each_row(&self, x: u32, step: [u8; 2], mut visit: impl FnMut(*mut u8, u32)) {
+    pub(super) fn for_each_row(
+        &self,
+        x: u32,
+        step: [u8; 2],
+        mut visit: impl FnMut(*mut u8, u32, u32),
+    ) {
         let [_, top, front] = self.corner;
         let (bottom, back) = (top + self.size[1], front + self.size[2]);
         let [row_step, slice_step] = [0, 1].map(|i| self.pitch[i].wrapping_shl(step[i].into()));
@@ -145,7 +170,7 @@ impl<'a> Transfer<'a> {
         while z < back {
             let (mut row, mut offset, mut y) = (slice, slice_offset, top);
             while y < bottom {
-                visit(row, offset);
+                visit(row, offset, y);
                 y += 1 << step[0];
                 offset ^= self.pattern.step(1, step[0], y);
                 row = row.wrapping_add(row_step);

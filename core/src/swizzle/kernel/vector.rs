@@ -1,6 +1,6 @@
 //! What an instruction set has to supply, and the portable one that every CPU has.
 
-use super::Transfer;
+use super::{Prefetch, Transfer};
 use crate::bytes::Span;
 
 pub(super) const CELL: usize = 16;
@@ -48,8 +48,8 @@ pub(super) trait Shuffle: Vector {
     unsafe fn or(self, other: Self) -> Self;
 }
 
-/// Moves a box of whole blocks. With the address of the next source, it streams and prefetches.
-pub(super) type BlockKernel = unsafe fn(&Transfer, Option<usize>);
+/// Moves a box of whole blocks. Given the next source, it streams and prefetches.
+pub(super) type BlockKernel = unsafe fn(&Transfer, Option<&Prefetch>);
 
 /// The kernels, compiled for one instruction set.
 pub(super) struct Isa {
@@ -59,7 +59,7 @@ pub(super) struct Isa {
     pub alignment: usize,
     pub transpose: BlockKernel,
     pub gather: Option<BlockKernel>,
-    pub stream_bytes: unsafe fn(Span, Span, usize),
+    pub stream_bytes: unsafe fn(Span, Span, Prefetch),
 }
 
 pub(super) static PORTABLE: Isa = Isa {

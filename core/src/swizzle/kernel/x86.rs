@@ -4,7 +4,7 @@
 use core::arch::x86_64::*;
 
 use super::vector::{Isa, Shuffle, Vector};
-use super::{Transfer, blocks};
+use super::{Prefetch, Transfer, blocks};
 use crate::bytes::Span;
 
 cpufeatures::new!(has_avx2, "avx2", "bmi1", "bmi2");
@@ -23,15 +23,15 @@ pub(super) static SSE2: Isa = Isa {
 macro_rules! isa {
     ($name:literal, $vector:ty, $features:literal, $is_available:path) => {{
         #[target_feature(enable = $features)]
-        unsafe fn transpose(transfer: &Transfer, ahead: Option<usize>) {
+        unsafe fn transpose(transfer: &Transfer, ahead: Option<&Prefetch>) {
             blocks::transpose::<$vector>(transfer, ahead)
         }
         #[target_feature(enable = $features)]
-        unsafe fn gather(transfer: &Transfer, ahead: Option<usize>) {
+        unsafe fn gather(transfer: &Transfer, ahead: Option<&Prefetch>) {
             blocks::gather::<$vector>(transfer, ahead)
         }
         #[target_feature(enable = $features)]
-        unsafe fn stream_bytes(dst: Span, src: Span, ahead: usize) {
+        unsafe fn stream_bytes(dst: Span, src: Span, ahead: Prefetch) {
             blocks::stream_bytes::<$vector>(dst, src, ahead)
         }
         let (name, is_available) = ($name, $is_available);
@@ -89,9 +89,11 @@ impl Vector for __m256i {
         _mm256_storeu_si256(to.cast(), self);
     }
 
-    /// Lane by lane, which is as fast and needs only the alignment that `malloc` gives.
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
+        if to.addr().is_multiple_of(size_of::<Self>()) {
+            return _mm256_stream_si256(to.cast(), self);
+        }
         stream_lane(_mm256_castsi256_si128(self), to);
         stream_lane(_mm256_extracti128_si256::<1>(self), to.add(16));
     }
@@ -152,6 +154,9 @@ impl Vector for __m512i {
 
     #[inline(always)]
     unsafe fn stream(self, to: *mut u8) {
+        if to.addr().is_multiple_of(size_of::<Self>()) {
+            return _mm512_stream_si512(to.cast(), self);
+        }
         _mm512_castsi512_si256(self).stream(to);
         _mm512_extracti64x4_epi64::<1>(self).stream(to.add(32));
     }
