@@ -102,7 +102,11 @@ impl BlockLines {
 }
 
 #[inline(always)]
-unsafe fn transpose_lines<V: Vector>(dst: [*mut u8; 4], src: [*mut u8; 4], stream: bool) {
+pub(super) unsafe fn transpose_lines<V: Vector>(
+    dst: [*mut u8; 4],
+    src: [*mut u8; 4],
+    stream: bool,
+) {
     // A narrow vector takes the matrix in squares of its own width.
     unrolled!(row in 4, step V::LANES, {
         unrolled!(column in 4, step V::LANES, {

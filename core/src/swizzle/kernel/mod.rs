@@ -118,12 +118,16 @@ impl Kernel {
             Blocks::Gathered(block) => (self.0.gather, block),
             Blocks::Irregular => (None, [0; 3]),
         };
+        // SAFETY: the instruction set is available.
+        let edge = |edge: &Transfer| unsafe { (self.0.runs)(edge) };
         let Some(kernel) = kernel.filter(|_| transfer.is_aligned(self.0.alignment)) else {
-            return runs::copy(transfer);
+            return edge(transfer);
         };
+        let is_quick_in_runs = ahead.is_none() && transfer.pattern.blocks == Blocks::Transposed;
+        let narrow = if is_quick_in_runs { self.0.narrow } else { 0 };
         // SAFETY: the instruction set is available, the pattern has such blocks, the addresses
         // have its alignment, and `split` passes a box of whole blocks.
-        transfer.split(block, |inside| unsafe { kernel(inside, ahead) }, runs::copy);
+        transfer.split(block, narrow, |inside| unsafe { kernel(inside, ahead) }, edge);
     }
 
     /// Orders streaming stores before later ones.

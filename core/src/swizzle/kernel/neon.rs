@@ -11,6 +11,8 @@ pub(super) static NEON: Isa = Isa {
     is_available: || true,
     alignment: 1,
     transpose: blocks::transpose::<uint8x16_t>,
+    runs: super::runs::copy::<uint8x16_t>,
+    narrow: 256,
     gather: Some(blocks::gather::<uint8x16_t>),
     stream_bytes: |dst, src, _| dst.copy_from(src),
 };

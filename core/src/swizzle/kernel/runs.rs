@@ -1,22 +1,29 @@
 //! The kernel for any box of any pattern: it moves the short runs that stay together.
 
-use super::vector::CELL;
+use super::blocks::transpose_lines;
+use super::vector::{CELL, Vector};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::Blocks;
 
 /// Runs of a row whose offsets are worked out at a time.
 const STRIP: usize = if cfg!(target_os = "none") { 8 } else { 32 };
 
-pub(super) fn copy(transfer: &Transfer) {
-    match transfer.direction {
-        Direction::ToTiles => copy_strips(transfer, |tiled, linear| (tiled, linear)),
-        Direction::FromTiles => copy_strips(transfer, |tiled, linear| (linear, tiled)),
+/// # Safety
+/// `V` can run, and at any alignment if it has more than one lane.
+#[inline(always)]
+pub(super) unsafe fn copy<V: Vector>(transfer: &Transfer) {
+    // SAFETY: passes on the caller's promise.
+    unsafe {
+        match transfer.direction {
+            Direction::ToTiles => copy_strips::<V>(transfer, true),
+            Direction::FromTiles => copy_strips::<V>(transfer, false),
+        }
     }
 }
 
-/// `order` puts a tiled and a linear address in the order destination, source.
-#[inline(always)]
-fn copy_strips(transfer: &Transfer, order: impl Fn(*mut u8, *mut u8) -> Ends) {
+#[cfg_attr(not(target_os = "none"), inline(always))]
+unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
+    let order = |tiled, linear| if to_tiles { (tiled, linear) } else { (linear, tiled) };
     let (pattern, tiled) = (transfer.pattern, transfer.tiled);
     let run = 1 << pattern.run_bits;
     let (left, right) = (transfer.corner[0], transfer.corner[0] + transfer.size[0]);
@@ -43,6 +50,7 @@ fn copy_strips(transfer: &Transfer, order: impl Fn(*mut u8, *mut u8) -> Ends) {
             flips: &flips,
             tail: tail as usize,
             tail_flip: flip,
+            to_tiles,
         };
         let (skip, pitch) = ((start - left) as usize, transfer.pitch[0]);
         let cell = |offset: u32, linear: *mut u8, row: usize| {
@@ -57,7 +65,9 @@ fn copy_strips(transfer: &Transfer, order: impl Fn(*mut u8, *mut u8) -> Ends) {
                 start,
                 [0, 0],
                 #[inline(always)]
-                |row, offset, _| unsafe { strip.copy::<1>(row.wrapping_add(skip), offset, cell) },
+                |row, offset, _| unsafe {
+                    strip.copy::<V, 1>(row.wrapping_add(skip), offset, cell)
+                },
             );
             continue;
         }
@@ -72,10 +82,10 @@ fn copy_strips(transfer: &Transfer, order: impl Fn(*mut u8, *mut u8) -> Ends) {
                 // SAFETY: only rows from `top` to `bottom` are copied, and they lie in the box.
                 unsafe {
                     if y >= top && y + 4 <= bottom {
-                        return strip.copy::<4>(linear, offset, cell);
+                        return strip.copy::<V, 4>(linear, offset, cell);
                     }
                     for row in top.saturating_sub(y)..(bottom - y).min(4) {
-                        strip.copy::<1>(
+                        strip.copy::<V, 1>(
                             linear.wrapping_add(row as usize * pitch),
                             offset + row * CELL as u32,
                             cell,
@@ -96,6 +106,7 @@ struct Strip<'a> {
     flips: &'a [u32],
     tail: usize,
     tail_flip: u32,
+    to_tiles: bool,
 }
 
 type Ends = (*mut u8, *mut u8);
@@ -103,24 +114,41 @@ type Ends = (*mut u8, *mut u8);
 impl Strip<'_> {
     /// `ends` gives the destination and source for a run's offset, its linear address and a row.
     #[inline(always)]
-    unsafe fn copy<const ROWS: usize>(
+    unsafe fn copy<V: Vector, const ROWS: usize>(
         self,
-        mut linear: *mut u8,
+        linear: *mut u8,
         offset: u32,
         ends: impl Fn(u32, *mut u8, usize) -> Ends,
     ) {
-        let mut next = |flip: u32, len: usize| {
-            // SAFETY: these are `len` bytes of the caller's rows, and they lie within one run.
-            unsafe { copy_short::<ROWS>(len, |row| ends(offset ^ flip, linear, row)) };
-            linear = linear.wrapping_add(len);
-        };
-        next(0, self.head);
-        if self.run == CELL {
-            self.flips.iter().for_each(|&flip| next(flip, CELL));
-        } else if ROWS == 1 {
-            self.flips.iter().for_each(|&flip| next(flip, self.run));
+        // SAFETY: each move is of bytes of the caller's rows, and lies within one run.
+        unsafe {
+            copy_short::<ROWS>(self.head, |row| ends(offset, linear, row));
+            let run = |index: usize, row| {
+                ends(
+                    offset ^ self.flips[index],
+                    linear.wrapping_add(self.head + index * self.run),
+                    row,
+                )
+            };
+            let count = self.flips.len();
+            if ROWS == 4 && V::LANES > 1 && count >= 4 {
+                // Any four cells of four rows transpose. The last four may overlap those before.
+                for first in (0..count).step_by(4).map(|first| first.min(count - 4)) {
+                    let (down, across) = (
+                        [0, 1, 2, 3].map(|row| run(first, row)),
+                        [0, 1, 2, 3].map(|cell| run(first + cell, 0)),
+                    );
+                    let (dst, src) = if self.to_tiles { (across, down) } else { (down, across) };
+                    transpose_lines::<V>(dst.map(|ends| ends.0), src.map(|ends| ends.1), false);
+                }
+            } else if self.run == CELL {
+                (0..count).for_each(|index| copy_short::<ROWS>(CELL, |row| run(index, row)));
+            } else if ROWS == 1 {
+                (0..count).for_each(|index| copy_short::<ROWS>(self.run, |row| run(index, row)));
+            }
+            let rest = linear.wrapping_add(self.head + count * self.run);
+            copy_short::<ROWS>(self.tail, |row| ends(offset ^ self.tail_flip, rest, row));
         }
-        next(self.tail_flip, self.tail);
     }
 }
 

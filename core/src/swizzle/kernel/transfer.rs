@@ -112,10 +112,12 @@ impl<'a> Transfer<'a> {
     }
 
     /// Cuts the box into its whole blocks of `2^block` on each axis, and the slabs around them.
+    /// It is all edge if the blocks do not fill it, and are fewer than `narrow` bytes across.
     #[inline]
     pub(super) fn split(
         &self,
         block: [u8; 3],
+        narrow: u32,
         inside: impl FnOnce(&Self),
         mut edge: impl FnMut(&Self),
     ) {
@@ -126,9 +128,7 @@ impl<'a> Transfer<'a> {
         let before: [u32; 3] = core::array::from_fn(|i| self.corner[i].wrapping_neg() & mask[i]);
         let whole: [u32; 3] =
             core::array::from_fn(|i| self.size[i].saturating_sub(before[i]) & !mask[i]);
-        // Setting up four edges costs more than a narrow inside saves.
-        let is_narrow = whole[0] < self.size[0] && whole[0] < 256 && self.pattern.run_bits == 4;
-        if whole.contains(&0) || is_narrow {
+        if whole.contains(&0) || whole[0] < narrow {
             return edge(self);
         }
         let mut rest = *self;

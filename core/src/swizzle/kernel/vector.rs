@@ -58,6 +58,10 @@ pub(super) struct Isa {
     /// What the block kernels need every address to be a multiple of.
     pub alignment: usize,
     pub transpose: BlockKernel,
+    pub runs: unsafe fn(&Transfer),
+    /// Boxes with fewer bytes of whole blocks in a row go to `runs` in one piece, as setting up four
+    /// edges would cost more than it saves.
+    pub narrow: u32,
     pub gather: Option<BlockKernel>,
     pub stream_bytes: unsafe fn(Span, Span, Prefetch),
 }
@@ -68,6 +72,8 @@ pub(super) static PORTABLE: Isa = Isa {
     alignment: align_of::<Words>(),
     // SAFETY: passes on the caller's promises.
     transpose: |transfer, _| unsafe { super::blocks::transpose::<Words>(transfer, None) },
+    runs: super::runs::copy::<Words>,
+    narrow: 128,
     gather: None,
     stream_bytes: |dst, src, _| dst.copy_from(src),
 };

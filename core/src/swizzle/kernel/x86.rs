@@ -4,7 +4,7 @@
 use core::arch::x86_64::*;
 
 use super::vector::{Isa, Shuffle, Vector};
-use super::{Prefetch, Transfer, blocks};
+use super::{Prefetch, Transfer, blocks, runs};
 use crate::bytes::Span;
 
 cpufeatures::new!(has_avx2, "avx2", "bmi1", "bmi2");
@@ -15,6 +15,8 @@ pub(super) static SSE2: Isa = Isa {
     is_available: || true,
     alignment: 1,
     transpose: blocks::transpose::<__m128i>,
+    runs: runs::copy::<__m128i>,
+    narrow: 256,
     gather: None,
     stream_bytes: blocks::stream_bytes::<__m128i>,
 };
@@ -34,8 +36,13 @@ macro_rules! isa {
         unsafe fn stream_bytes(dst: Span, src: Span, ahead: Prefetch) {
             blocks::stream_bytes::<$vector>(dst, src, ahead)
         }
+        #[target_feature(enable = $features)]
+        unsafe fn runs(transfer: &Transfer) {
+            runs::copy::<$vector>(transfer)
+        }
+        let (narrow, gather) = (1024, Some(gather as _));
         let (name, is_available) = ($name, $is_available);
-        Isa { name, is_available, alignment: 1, transpose, gather: Some(gather), stream_bytes }
+        Isa { name, is_available, alignment: 1, transpose, runs, narrow, gather, stream_bytes }
     }};
 }
 
