@@ -9,6 +9,8 @@ SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 
 .PHONY: demo test lint test-cpus firmware lint-firmware firmware-costs emulators
 .PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package check-windows
+.PHONY: demo test lint bench test-cpus firmware lint-firmware firmware-costs emulators
+.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
@@ -26,6 +28,11 @@ lint: $(VENV)/built
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest tilemem._native
+
+bench: $(VENV)/built
+	benches/run
+	$(BIN)/python benches/python.py
+	$(BIN)/python benches/textures.py
 
 test-cpus: emulators
 	.ci/cpus

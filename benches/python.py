@@ -55,7 +55,9 @@ def copy_cells(tiles: int) -> Iterator[dict[str, float]]:
         shape = (pattern.tile[0], pattern.tile[1] * tiles)
         for to_tiles in (True, False):
             tiled, linear = (dst, src) if to_tiles else (src, dst)
-            texture = device.create_reserved_resource(tm.ResourceDesc.texture_2d(format, 16384, 16384))
+            texture = device.create_reserved_resource(
+                tm.ResourceDesc.texture_2d(format, 16384, 16384)
+            )
             device.queue.update_tile_mappings(texture, region, device.create_heap_over(tiled))
             convert: Any = tm.swizzle if to_tiles else tm.unswizzle
             turns: list[Turn] = [
@@ -73,7 +75,10 @@ def copy_cells(tiles: int) -> Iterator[dict[str, float]]:
             pointers = (ctypes.c_void_p(tiled.ctypes.data), ctypes.c_void_p(linear.ctypes.data))
             rust = partial(RUST.time_copy, *pointers, 1 << bits, tiles, to_tiles)
             rounds = [
-                [*race(*turns, rounds=1), *(rust(on_device, 1 + 2048 // tiles) for on_device in (False, True))]
+                [
+                    *race(*turns, rounds=1),
+                    *(rust(on_device, 1 + 2048 // tiles) for on_device in (False, True)),
+                ]
                 for _ in range(3)
             ]
             names = ("free", "device", "take", "transpose", "rust free", "rust device")
@@ -89,7 +94,12 @@ def copies() -> None:
             rust = geometric_mean(cell[f"rust {way}"] / cell[way] for cell in row)
             numpy = geometric_mean(min(cell["take"], cell["transpose"]) / cell[way] for cell in row)
             target = "0.9x and 3x" if name == "all sizes" else ""
-            show(f"{title}, {name}", f"{rust:.2f}x Rust, {numpy:.2f}x NumPy", target, rust >= 0.9 and numpy >= 3)
+            show(
+                f"{title}, {name}",
+                f"{rust:.2f}x Rust, {numpy:.2f}x NumPy",
+                target,
+                rust >= 0.9 and numpy >= 3,
+            )
 
 
 def maps() -> None:
@@ -106,7 +116,12 @@ def maps() -> None:
 
     mapped, viewed, empty = race(ours, theirs, lambda: None, rounds=15)
     ratio = (mapped - empty) / (viewed - empty)
-    show("with resource.map(): pass", f"{(mapped - empty) * 1e9:.0f} ns, {ratio:.2f}x a memoryview's time", "2x", ratio <= 2)
+    show(
+        "with resource.map(): pass",
+        f"{(mapped - empty) * 1e9:.0f} ns, {ratio:.2f}x a memoryview's time",
+        "2x",
+        ratio <= 2,
+    )
 
 
 def mappings() -> None:
@@ -114,11 +129,19 @@ def mappings() -> None:
     texture = device.create_reserved_resource(tm.ResourceDesc.texture_2d(FORMATS[4], 16384, 16384))
     heap = device.create_heap(count * tm.TILE_SIZE)
     numbers, targets = random.permutation(65536)[:count], random.permutation(count)
-    for name, tiles in (("numbers", numbers), ("x and y", np.stack([numbers % 256, numbers // 256], 1))):
+    for name, tiles in (
+        ("numbers", numbers),
+        ("x and y", np.stack([numbers % 256, numbers // 256], 1)),
+    ):
         [seconds] = race(partial(device.queue.map_tiles, texture, tiles, heap, targets), rounds=15)
         assert (texture.tile_mappings()[numbers, 1] == targets).all()
         per_tile = seconds / count * 1e9
-        show(f"map_tiles, 10,000 scattered, as {name}", f"{per_tile:.1f} ns a tile", "10 ns", per_tile <= 10)
+        show(
+            f"map_tiles, 10,000 scattered, as {name}",
+            f"{per_tile:.1f} ns a tile",
+            "10 ns",
+            per_tile <= 10,
+        )
 
 
 def allocating() -> None:
@@ -126,13 +149,20 @@ def allocating() -> None:
     for name, side in (("1 MiB", 512), ("64 MiB", 4096)):
         image = np.ones((side, side, 4), np.uint8)
         swizzle = partial(tm.swizzle, pattern=pattern, size=(side, side), threads=1)
-        ours, flipped, copy = race(partial(swizzle, image), partial(swizzle, image[::-1]), image.copy)
-        show(f"swizzle into new bytes, {name}", f"{copy / ours:.2f}x ndarray.copy; flipped {copy / flipped:.2f}x")
+        ours, flipped, copy = race(
+            partial(swizzle, image), partial(swizzle, image[::-1]), image.copy
+        )
+        show(
+            f"swizzle into new bytes, {name}",
+            f"{copy / ours:.2f}x ndarray.copy; flipped {copy / flipped:.2f}x",
+        )
 
 
 def start_up() -> None:
     commands = ([sys.executable, "-c", code] for code in ("import tilemem", "pass"))
-    with_import, without = race(*(partial(subprocess.run, command, check=True) for command in commands), rounds=15)
+    with_import, without = race(
+        *(partial(subprocess.run, command, check=True) for command in commands), rounds=15
+    )
     show("import tilemem", f"{(with_import - without) * 1e3:.1f} ms")
 
 

@@ -43,5 +43,5 @@ fn main() {
             group(&mut report);
         }
     }
-    report.finish();
+    report.finish(chosen.is_empty());
 }

@@ -98,9 +98,9 @@ impl Report {
     }
 
     /// Saves the rows beside the program, for `chart.py`.
-    pub fn finish(mut self) {
+    pub fn finish(mut self, is_complete: bool) {
         let cells = std::mem::take(&mut self.against_gmmlib);
-        if !cells.is_empty() {
+        if is_complete {
             self.is_verbose = false;
             self.row("All standard swizzle rows", "gmmlib", Some(2.0), &cells);
         }

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import tilemem as tm
 
-COMMANDS = ["stream", "info", "bake", "unbake", "replay"]
+COMMANDS = ["stream", "info", "bake", "unbake", "replay", "bench"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

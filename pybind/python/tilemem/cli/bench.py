@@ -10,7 +10,13 @@ from collections.abc import Callable
 
 import tilemem as tm
 
-FORMATS = (tm.Format.R8_UINT, tm.Format.R16_UINT, tm.Format.R32_UINT, tm.Format.R32G32_UINT, tm.Format.R32G32B32A32_UINT)
+FORMATS = (
+    tm.Format.R8_UINT,
+    tm.Format.R16_UINT,
+    tm.Format.R32_UINT,
+    tm.Format.R32G32_UINT,
+    tm.Format.R32G32B32A32_UINT,
+)
 SIZES = {"1 tile": 1, "16 tiles": 16, "256 MiB": 4096}
 # Long enough for the clock, and short enough that contenders meet the same conditions.
 SAMPLE_SECONDS = 0.002
@@ -33,7 +39,9 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"kernel {device.kernel}, threads {arguments.threads}; GB/s and times memcpy")
     print(f"{'':10}{'memcpy':>8}{'to tiles':>16}{'from tiles':>16}")
     for name, row in rows.items():
-        copies = (f"{row[key]:9.1f}{row[key] / row['memcpy']:6.2f}x" for key in ("to_tiles", "from_tiles"))
+        copies = (
+            f"{row[key]:9.1f}{row[key] / row['memcpy']:6.2f}x" for key in ("to_tiles", "from_tiles")
+        )
         print(f"{name:10}{row['memcpy']:8.1f}{''.join(copies)}")
     return 0
 
@@ -42,7 +50,9 @@ def race(*contenders: Callable[[], object], rounds: int = 5) -> list[float]:
     """Gives each contender turns in rotation, and returns its median seconds for a call."""
     timers = [timeit.Timer(contender) for contender in contenders]
     calls = [int(SAMPLE_SECONDS / max(timer.timeit(1), 1e-7)) + 1 for timer in timers]
-    samples = [[timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(rounds)]
+    samples = [
+        [timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(rounds)
+    ]
     return [statistics.median(times) for times in zip(*samples, strict=True)]
 
 
@@ -56,10 +66,15 @@ def _measure(device: tm.Device, tiles: int) -> dict[str, float]:
         addresses = (dst.address or 0, src.address or 0)
         ctypes.memset(addresses[1], 1, size)
         for format in FORMATS:
-            texture = device.create_reserved_resource(tm.ResourceDesc.texture_2d(format, 16384, 16384))
+            texture = device.create_reserved_resource(
+                tm.ResourceDesc.texture_2d(format, 16384, 16384)
+            )
             device.queue.update_tile_mappings(texture, region, heap)
             contenders: list[Callable[[], object]] = [lambda: ctypes.memmove(*addresses, size)]
-            for flags in (tm.TileCopyFlags.LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE, tm.TileCopyFlags.NONE):
+            for flags in (
+                tm.TileCopyFlags.LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE,
+                tm.TileCopyFlags.NONE,
+            ):
                 commands = device.create_command_list()
                 commands.copy_tiles(texture, region, linear, 0, flags)
                 contenders.append(functools.partial(device.queue.execute, commands))
