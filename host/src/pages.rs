@@ -70,12 +70,22 @@ unsafe impl Sync for Pages {}
 impl Pages {
     /// `None` if there is no memory for them.
     pub fn new(len: usize) -> Option<Self> {
+        Self::allocate(len, MAP_FROM)
+    }
+
+    /// As [`new`](Self::new), for bytes that are soon freed again. The allocator keeps those for
+    /// the next call, which so has no pages to fault in.
+    pub fn temporary(len: usize) -> Option<Self> {
+        Self::allocate(len, 16 * HUGE_PAGE)
+    }
+
+    fn allocate(len: usize, map_from: usize) -> Option<Self> {
         if !fits_in_memory(len as u64) {
             return None;
         }
         let alignment = if len >= HUGE_PAGE { HUGE_PAGE } else { CACHE_LINE };
         let padded = len.checked_next_multiple_of(CACHE_LINE)?.checked_add(alignment)?;
-        let (base, owner) = if len >= MAP_FROM {
+        let (base, owner) = if len >= map_from {
             let mapping = MmapRaw::from(MmapMut::map_anon(padded).ok()?);
             (NonNull::new(mapping.as_mut_ptr())?, Owner::Mapping(mapping))
         } else {

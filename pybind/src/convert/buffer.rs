@@ -85,7 +85,8 @@ impl Buffer {
 
     /// A copy of its items, in C order.
     pub fn gather(&self) -> Result<Pages> {
-        let copy = Pages::new(self.len()).ok_or_else(|| Error::no_memory(self.len() as u64))?;
+        let copy =
+            Pages::temporary(self.len()).ok_or_else(|| Error::no_memory(self.len() as u64))?;
         // SAFETY: each run is in the buffer, and its twin is in the copy, which is fresh.
         self.for_each_run(copy.span(), &|run, twin, len| unsafe {
             run.copy_to_nonoverlapping(twin, len)
