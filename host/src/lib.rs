@@ -51,3 +51,8 @@ impl Host {
         Device::new(&self.memory, &self.tables, options)
     }
 }
+
+/// Runs the examples of the Rust guide.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct Guide;

@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod blocks;
+mod gather;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon;
 mod prefetch;

@@ -13,7 +13,7 @@ pub(super) static NEON: Isa = Isa {
     transpose: blocks::transpose::<uint8x16_t>,
     runs: super::runs::copy::<uint8x16_t>,
     narrow: 256,
-    gather: Some(blocks::gather::<uint8x16_t>),
+    gather: Some(super::gather::gather::<uint8x16_t>),
     stream_bytes: |dst, src, _| dst.copy_from(src),
 };
 

@@ -4,7 +4,7 @@
 use core::arch::x86_64::*;
 
 use super::vector::{Isa, Shuffle, Vector};
-use super::{Prefetch, Transfer, blocks, runs};
+use super::{Prefetch, Transfer, blocks, gather, runs};
 use crate::bytes::Span;
 
 cpufeatures::new!(has_avx2, "avx2", "bmi1", "bmi2");
@@ -30,7 +30,7 @@ macro_rules! isa {
         }
         #[target_feature(enable = $features)]
         unsafe fn gather(transfer: &Transfer, ahead: Option<&Prefetch>) {
-            blocks::gather::<$vector>(transfer, ahead)
+            gather::gather::<$vector>(transfer, ahead)
         }
         #[target_feature(enable = $features)]
         unsafe fn stream_bytes(dst: Span, src: Span, ahead: Prefetch) {
