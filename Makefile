@@ -7,10 +7,8 @@ FEW_SEEDS := TILEMEM_SEEDS=0..40
 SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 	$(shell find core/src host/src pybind/src -name '*.rs')
 
-.PHONY: demo test lint test-cpus firmware lint-firmware firmware-costs emulators
 .PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package check-windows
 .PHONY: demo test lint bench test-cpus firmware lint-firmware firmware-costs emulators
-.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
