@@ -1,6 +1,5 @@
 //! From the core's errors to the exceptions of `tilemem._errors`.
 
-use pyo3::exceptions::PyOSError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
 
@@ -27,16 +26,6 @@ impl Error {
 
     pub fn no_memory(bytes: u64) -> Self {
         Self::Python(OutOfMemoryError::new_err(format!("no memory for {bytes} bytes")))
-    }
-
-    /// The `OSError` that Python's own `open` would raise.
-    pub fn file(error: std::io::Error, path: std::path::PathBuf) -> Self {
-        Self::Python(match error.raw_os_error() {
-            Some(number) if cfg!(unix) => {
-                PyOSError::new_err((number, error.kind().to_string(), path.into_os_string()))
-            }
-            _ => error.into(),
-        })
     }
 
     pub fn timeout(message: impl Into<String>) -> Self {

@@ -33,6 +33,11 @@ pub fn too_many_items() -> Error {
     Error::invalid(format!("an iterable may have at most {MAX_ITEMS} items"))
 }
 
+/// Refuses an allocation that would outgrow the machine.
+pub fn check_room(bytes: u64) -> Result {
+    if fits_in_memory(bytes) { Ok(()) } else { Err(Error::no_memory(bytes)) }
+}
+
 /// `Vec::reserve`, which gives an error where that would abort or outgrow the machine.
 #[inline]
 pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result {

@@ -9,7 +9,7 @@ mod transfer;
 pub use buffer::Buffer;
 pub use enums::{Enum, PythonEnum};
 pub use integers::{ByteRange, Integers, U32, U64};
-pub use lists::{each, label, reserve};
+pub use lists::{check_room, each, label, reserve};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 pub use transfer::{Output, Target, new_bytes, with_input};

@@ -7,9 +7,9 @@ use std::ptr::NonNull;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use tilemem::{Bytes, BytesMut, Rule, Span};
-use tilemem_host::{advise_huge_pages, fits_in_memory};
+use tilemem_host::advise_huge_pages;
 
-use super::Buffer;
+use super::{Buffer, check_room};
 use crate::error::{Error, Result};
 
 const OVERLAPS: tilemem::Error = tilemem::Error::Rule(Rule::CallerMemoryOverlaps);
@@ -118,10 +118,8 @@ pub fn new_bytes<'py>(
     zeroed: bool,
     write: impl FnOnce(Target) -> Result,
 ) -> Result<Bound<'py, PyAny>> {
-    let size = isize::try_from(len)
-        .ok()
-        .filter(|_| fits_in_memory(len))
-        .ok_or_else(|| Error::no_memory(len))?;
+    check_room(len)?;
+    let size = isize::try_from(len).map_err(|_| Error::no_memory(len))?;
     // SAFETY: nobody else sees new bytes until they are returned, so they can still be written.
     unsafe {
         let bytes = Bound::from_owned_ptr_or_err(

@@ -20,6 +20,7 @@ pub use queue::{Queue, regions};
 pub use resource::Resource;
 use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
 use tilemem_host::Host;
+use tilemem_host::files::FileError;
 
 use crate::context::{self, BRIEF, Context, Parts};
 use crate::convert::{self, Buffer, Enum, U32, U64, call_python, each};
@@ -90,7 +91,8 @@ impl Device {
                 unrestricted_pitch: unrestricted_pitch,
                 memory: memory.as_ref().map(|memory| Over(&Lent::UNDER_DEVICE, memory.span())),
             );
-            Recorder::create(&path, options).map_err(|error| Error::file(error, path))
+            Recorder::create(&path, options)
+                .map_err(|error| FileError { path: Some(path), problem: error.into() })
         };
         let recorder = record.map(create_recorder).transpose()?;
         let parts = Parts {
@@ -267,7 +269,7 @@ impl Device {
                 device.translate(address),
                 |found| {pHeap: found.as_ref().map(|at| &at.0), HeapOffset: found.as_ref().map(|at| at.1)}
             )
-})?;
+        })?;
         Ok(found.map(|(heap, offset)| (Heap { heap, context: self.context.clone() }, offset)))
     }
 

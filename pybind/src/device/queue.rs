@@ -90,7 +90,12 @@ impl Queue {
         lists.iter().try_for_each(|list| self.context.check_owns(&list.get().context))?;
         lists.iter().map(Bound::get).try_for_each(|list| {
             let bytes = list.lock().bytes();
-            self.context.call(py, bytes, || record!(self.context, "execute" {queue: self, list: list}, self.queue.execute(&list.lock())))
+            let execute = || self.queue.execute(&list.lock());
+            self.context.call(
+                py,
+                bytes,
+                || record!(self.context, "execute" {queue: self, list: list}, execute()),
+            )
         })
     }
 
@@ -196,7 +201,13 @@ impl Queue {
 
     fn signal(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
         let signal = || self.queue.signal(&fence.fence, value.0);
-        self.context.call(py, self.context.released_work(), || record!(self.context, "signal" {queue: self, pFence: fence, Value: value.0}, signal()))
+        self.context.call(py, self.context.released_work(), || {
+            record!(
+                self.context,
+                "signal" {queue: self, pFence: fence, Value: value.0},
+                signal()
+            )
+        })
     }
 
     fn wait(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {

@@ -5,7 +5,9 @@ use tilemem::{Pitch, ResourceKind, TILE_SIZE, TileCoordinate};
 
 use super::{Heap, Mapping};
 use crate::context::{BRIEF, Context};
-use crate::convert::{ByteRange, Enum, Output, Target, U32, U64, call_python, reserve, with_input};
+use crate::convert::{
+    ByteRange, Enum, Output, Target, U32, U64, call_python, check_room, reserve, with_input,
+};
 use crate::debug::Labelled;
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox, TileRegion, tiling};
@@ -519,10 +521,6 @@ impl Resource {
             })
         })
     }
-}
-
-fn check_room(bytes: u64) -> Result {
-    if tilemem_host::fits_in_memory(bytes) { Ok(()) } else { Err(Error::no_memory(bytes)) }
 }
 
 /// What `out` holds before a read of `len` bytes, if some of that will stay and so be hashed.

@@ -11,12 +11,11 @@ use pyo3::types::PyBytes;
 use pyo3::{PyTraverseError, PyVisit};
 use tilemem::streaming::{self, Counts, PoolSlot, Settings, TextureId, TextureSlot, TileSlot};
 use tilemem::{HeapType, ResourceId, Rule, TILE_SIZE};
-use tilemem_host::fits_in_memory;
 
 use super::Texture;
 use super::source::{Sources, TextureSource};
 use crate::context::{BRIEF, Context, UNBOUNDED, lock};
-use crate::convert::{U32, U64, call_python};
+use crate::convert::{U32, U64, call_python, check_room};
 use crate::device::{Device, Fence, Heap, Queue, Resource, regions};
 use crate::error::{Error, Result};
 
@@ -30,10 +29,7 @@ unsafe impl<T: Send> Send for Lent<T> {}
 
 impl<T> Lent<T> {
     fn new(len: usize, slot: impl FnMut() -> T) -> Result<(Self, &'static mut [T])> {
-        let bytes = (len as u64).saturating_mul(size_of::<T>() as u64);
-        if !fits_in_memory(bytes) {
-            return Err(Error::no_memory(bytes));
-        }
+        check_room((len as u64).saturating_mul(size_of::<T>() as u64))?;
         let slots: Box<[T]> = std::iter::repeat_with(slot).take(len).collect();
         let mut slots = NonNull::from(Box::leak(slots));
         // SAFETY: this is the only reference, and the slots live until `Self` is dropped.

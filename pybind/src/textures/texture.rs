@@ -6,11 +6,10 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use tilemem::{TILE_SIZE, TileCoordinate};
 use tilemem_host::files::{self, FileError, Problem, Shape};
-use tilemem_host::fits_in_memory;
 
 use super::files::{unless_busy, with_progress};
 use crate::context::{UNBOUNDED, copying};
-use crate::convert::{Buffer, U32, call_python};
+use crate::convert::{Buffer, U32, call_python, check_room};
 use crate::device::{Device, Resource};
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox};
@@ -168,9 +167,7 @@ fn read_bytes<'py>(
     len: u64,
     read: impl FnOnce(&mut [u8]) -> std::result::Result<(), FileError> + Send,
 ) -> Result<Bound<'py, PyBytes>> {
-    if !fits_in_memory(len) {
-        return Err(Error::no_memory(len));
-    }
+    check_room(len)?;
     let fill = |out: &mut [u8]| Ok(copying(py, len, || read(out)).map_err(Error::from)?);
     Ok(PyBytes::new_with(py, len as usize, fill)?)
 }
