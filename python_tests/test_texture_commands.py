@@ -1,7 +1,10 @@
 """`tilemem stream`, `bake`, `unbake` and `info`."""
 
 import json
+import os
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -158,6 +161,15 @@ def test_info_gives_the_grid_and_the_tail(run, dds):
     assert "cannot be reserved" in run("stream", path, status=2)
 
 
+def test_a_reader_that_has_gone_is_no_error_to_report(dds):
+    command = [sys.executable, "-m", "tilemem", "info", dds(D.texture_2d(F.R8_UNORM, 8, 8))]
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, check=False)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
 def test_bad_input_gets_one_line_and_leaves_no_output(run, dds, tmp_path):
     good, bad, out = (
         dds(D.texture_2d(F.R8_UNORM, 512, 512)),
@@ -175,7 +187,7 @@ def test_bad_input_gets_one_line_and_leaves_no_output(run, dds, tmp_path):
         bad.write_bytes(contents)
         assert cause in run("stream", bad, status=2)
         assert cause in run("unbake", bad, "-o", out, status=2)
-    assert "No such file" in run("info", out, status=2)
+    assert run("info", out, status=2) == f"tilemem: {str(out)!r}: No such file or directory\n"
     assert "No such file" in run("bake", good, "-o", out / "deeper", status=2)
     assert "its own input" in run("bake", good, "-o", good, status=2)
     assert ".png or a .gif" in run("stream", good, "--picture", out, status=2)

@@ -38,6 +38,8 @@ def load_image(name: str) -> Texture:
             ResourceDesc.texture_2d(Format.R8_UNORM, *image.size).subresource_info()
             is_grey = image.mode in ("L", "I;16") and not image.has_transparency_data
             texels = np.asarray(image if is_grey or image.mode == "RGBA" else image.convert("RGBA"))
+        except InvalidArgumentError as error:
+            raise TextureFileError(f"{name!r}: {error}") from error
         except (OSError, SyntaxError, ValueError) as error:
             raise TextureFileError(f"{name!r}: cannot be decoded: {error}") from error
     return from_array(texels, None, mips=False, volume=False, origin=name)

@@ -7,7 +7,7 @@ from typing import Any
 
 import tilemem as tm
 from tilemem import _describe
-from tilemem.cli.terminal import print_fields, show_size
+from tilemem.cli.terminal import counted, print_fields, show_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -86,5 +86,6 @@ def _print(facts: dict[str, Any], shape: str) -> None:
     for mip in facts["mips"]:
         place = f"{sides(mip['grid'])} tiles" if mip["grid"] else "in the tail"
         fields[f"mip {mip['mip']}"] = f"{sides(mip['texels']):16}{place}"
-    tail = f"{tiling['packed_mips']} mips in {tiling['tail_tiles']} x 64 KiB for each layer"
+    tail = f"{counted(tiling['packed_mips'], 'mip')} in {counted(tiling['tail_tiles'], 'tile')}"
+    tail += " for each layer" if facts["array_size"] > 1 else ""
     print_fields(fields | {"tail": tail if tiling["packed_mips"] else "none"})

@@ -1,4 +1,4 @@
-"""Sizes in and out, and progress bars."""
+"""Sizes and counts as text, and progress bars."""
 
 import argparse
 import re
@@ -22,7 +22,12 @@ def show_size(size: int) -> str:
     """Bytes, in the largest unit that they fill."""
     power = min(max(size.bit_length() - 1, 0) // 10, len(_PREFIXES) - 1)
     number = f"{size / (1 << 10 * power):.2f}".rstrip("0").rstrip(".")
-    return f"{number} {_PREFIXES[power]}iB" if power else f"{size} bytes"
+    return f"{number} {_PREFIXES[power]}iB" if power else counted(size, "byte")
+
+
+def counted(count: int, noun: str) -> str:
+    """A number of things, such as 1 frame or 2 frames."""
+    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def print_fields(fields: dict[str, str]) -> None:

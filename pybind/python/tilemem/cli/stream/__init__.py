@@ -11,7 +11,7 @@ from tilemem.cli.info import texture_facts
 from tilemem.cli.stream.landscape import landscape
 from tilemem.cli.stream.picture import Picture
 from tilemem.cli.stream.tour import Report, Tour
-from tilemem.cli.terminal import parse_size, print_fields, progress_bar, show_size
+from tilemem.cli.terminal import counted, parse_size, print_fields, progress_bar, show_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,7 +72,8 @@ def _print(report: Report, source: tm.Texture) -> None:
         {
             "texture": f"{_describe.texture_shape(source.desc)}, {show_size(source.packed_bytes)}",
             "tiles moved": f"{report.tiles_loaded} in and {report.tiles_read_back} out, over "
-            f"{report.frames} frames, with {report.hits} hits and {report.evictions} evictions",
+            f"{counted(report.frames, 'frame')}, with {counted(report.hits, 'hit')} and "
+            f"{counted(report.evictions, 'eviction')}",
             "bytes compared": f"{report.bytes_compared}, {verdict}",
             "peak memory": f"{show_size(report.peak_resident_bytes)} of tiles in a budget of "
             f"{show_size(report.budget_bytes)}, and {show_size(report.staging_bytes)} of staging",
