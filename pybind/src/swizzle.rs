@@ -1,12 +1,12 @@
 //! `Pattern`, `swizzle` and `unswizzle`.
 
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{IntoPyDict, PyDict, PyString};
 use tilemem::Pitch;
 use tilemem::swizzle::{Engine, Kernel, Surface};
 
 use crate::context::{self, copying};
-use crate::convert::{Output, U32, U64, each, triple, with_input};
+use crate::convert::{Output, Position, Size, U32, U64, each, pitch, triple, with_input};
 use crate::error::{Error, Result};
 use crate::layout::TexelBox;
 
@@ -14,35 +14,6 @@ use crate::layout::TexelBox;
 #[pyclass(module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct Pattern(pub tilemem::Pattern);
-
-/// Two or three numbers, of which the third is `DEPTH` if it is left out.
-pub struct Axes<const DEPTH: u32>([u32; 3]);
-
-impl<const DEPTH: u32> FromPyObject<'_, '_> for Axes<DEPTH> {
-    type Error = PyErr;
-
-    fn extract(axes: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        match axes.len()? {
-            2 => axes.extract().map(|[U32(x), U32(y)]: [U32; 2]| Self([x, y, DEPTH])),
-            3 => axes.extract().map(|axes: [U32; 3]| Self(axes.map(|axis| axis.0))),
-            count => {
-                Err(Error::invalid(format!("a size or position has 2 or 3 numbers, not {count}"))
-                    .into())
-            }
-        }
-    }
-}
-
-pub type Size = Axes<1>;
-pub type Position = Axes<0>;
-
-impl<const DEPTH: u32> Axes<DEPTH> {
-    pub const ORIGIN: Self = Self([0; 3]);
-
-    pub fn get(&self) -> [u32; 3] {
-        self.0
-    }
-}
 
 #[pymethods]
 impl Pattern {
@@ -167,8 +138,7 @@ impl Pattern {
     fn __getnewargs_ex__<'py>(
         &self,
         py: Python<'py>,
-    ) -> PyResult<((String, u32), Bound<'py, pyo3::types::PyDict>)> {
-        use pyo3::types::IntoPyDict;
+    ) -> PyResult<((String, u32), Bound<'py, PyDict>)> {
         Ok(((self.bits(), self.element_bytes()), [("tile", self.tile())].into_py_dict(py)?))
     }
 
@@ -191,10 +161,6 @@ pub fn engine(kernel: Option<&str>) -> Result<Engine<'static>> {
         Kernel::available().find(|kernel| kernel.name() == name).ok_or_else(unknown)
     };
     Ok(Engine { kernel: kernel.map(find).transpose()?, ..Engine::DEFAULT })
-}
-
-pub fn pitch(row: Option<U64>, slice: Option<U64>) -> Pitch {
-    Pitch { row: row.map(|row| row.0), slice: slice.map(|slice| slice.0) }
 }
 
 /// Declares one of the two functions, which take the same arguments.

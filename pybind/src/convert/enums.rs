@@ -83,6 +83,10 @@ python_enum!(HeapFlags as "HeapFlags", flags);
 python_enum!(ResourceFlags as "ResourceFlags", flags);
 // Python has only Direct3D's flags.
 python_enum!(TileCopyFlags as "TileCopyFlags",
-|number: u32| TileCopyFlags::from_bits(number.try_into().ok()?).filter(|flags| !flags.contains(TileCopyFlags::BYPASS_CACHE)),
-|flags: TileCopyFlags| flags.bits().into());
+    |number: u32| {
+        TileCopyFlags::from_bits(number.try_into().ok()?)
+            .filter(|flags| !flags.contains(TileCopyFlags::BYPASS_CACHE))
+    },
+    |flags: TileCopyFlags| flags.bits().into()
+);
 python_enum!(TileMappingFlags as "TileMappingFlags", flags);

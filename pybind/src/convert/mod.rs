@@ -2,12 +2,14 @@
 
 mod buffer;
 mod enums;
+mod geometry;
 mod integers;
 mod lists;
 mod transfer;
 
 pub use buffer::Buffer;
 pub use enums::{Enum, PythonEnum};
+pub use geometry::{Position, Size, pitch};
 pub use integers::{ByteRange, Integers, U32, U64};
 pub use lists::{check_room, each, label, reserve};
 use pyo3::call::PyCallArgs;

@@ -7,11 +7,10 @@ use tilemem::{CopyLocation, TileCopyFlags};
 
 use super::Resource;
 use crate::context::{Context, lock};
-use crate::convert::{Enum, U32, U64};
+use crate::convert::{Enum, Position, U32, U64};
 use crate::error::Result;
 use crate::layout::{TexelBox, TileRegion, footprint};
 use crate::record::{Json, Line, Name, Object, keys, record};
-use crate::swizzle::Position;
 
 /// Copies that are checked when recorded, and run when a queue executes them.
 #[pyclass(module = "tilemem", frozen, weakref)]
@@ -119,7 +118,7 @@ impl CommandList {
         dst_point: Position,
         src_box: Option<&TexelBox>,
     ) -> Result {
-        let ([x, y, z], area) = (dst_point.get(), src_box.map(|area| area.0));
+        let ([x, y, z], area) = (dst_point.0, src_box.map(|area| area.0));
         Ok(record!(
             self.context,
             "copy_texture_region" {

@@ -141,6 +141,13 @@ fn locate(key: &Bound<'_, PyAny>, len: usize) -> PyResult<Option<(u64, u64)>> {
     (0..len as isize).contains(&offset).then_some(Some((offset as u64, 1))).ok_or_else(outside)
 }
 
+/// A number as `bytes` of length one.
+fn one_byte<'py>(value: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
+    let byte = u8::try_from(value.extract::<U64>()?.0)
+        .map_err(|_| Error::invalid("a byte must be from 0 to 255"))?;
+    Ok(PyBytes::new(value.py(), &[byte]).into_any())
+}
+
 #[pymethods]
 impl Mapping {
     #[pyo3(signature = (written_range=ByteRange::All))]
@@ -244,19 +251,24 @@ impl Mapping {
     ) -> Result {
         let (py, context) = (this.py(), &this.get().context);
         let stored = this.get().access(key, |view, name, offset, len| {
-            let mut value = value.clone();
-if !key.is_instance_of::<PySlice>() { let byte = u8::try_from(value.extract::<U64>()?.0).map_err(|_| Error::invalid("a byte must be from 0 to 255"))?;
-value = PyBytes::new(py, &[byte]).into_any(); }
-with_input(&value, |data| match data.len() { given if given == len => context.call(py, len, || {
+            let is_slice = key.is_instance_of::<PySlice>();
+            let value = if is_slice { value.clone() } else { one_byte(value)? };
+            with_input(&value, |data| {
+                let given = data.len();
+                if given != len {
+                    return Err(Error::invalid(format!(
+                        "the data has {given} bytes, but the slice has {len}"
+                    )));
+                }
+                context.call(py, len, || {
                     record!(
                         *context,
-                        "cpu_write" {memory: name, offset: offset, size: len, data: Data(data.span())},
+                        "cpu_write" {
+                            memory: name, offset: offset, size: len, data: Data(data.span())
+                        },
                         view.write(offset, data)
                     )
-}),
-                given => Err(Error::invalid(format!(
-                    "the data has {given} bytes, but the slice has {len}"
-                ))),
+                })
             })
         })?;
         Ok(stored.map_or_else(|| PyMemoryView::from(this)?.set_item(key, value), Ok)?)

@@ -6,13 +6,12 @@ use tilemem::{Pitch, ResourceKind, TILE_SIZE, TileCoordinate};
 use super::{Heap, Mapping};
 use crate::context::{BRIEF, Context};
 use crate::convert::{
-    ByteRange, Enum, Output, Target, U32, U64, call_python, check_room, reserve, with_input,
+    ByteRange, Enum, Output, Target, U32, U64, call_python, check_room, pitch, reserve, with_input,
 };
 use crate::debug::Labelled;
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox, TileRegion, tiling};
 use crate::record::{Data, Hash, Runs, record};
-use crate::swizzle::pitch;
 
 type Object<'py> = Bound<'py, PyAny>;
 

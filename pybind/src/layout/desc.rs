@@ -242,12 +242,11 @@ impl ResourceDesc {
         let index = SubresourceArguments(subresource, [mip, layer, plane]).index(&layout)?;
         let found = layout.subresource(index)?;
         let (texels, elements) = (triple(found.texels), triple(found.elements));
-        let place = (index, found.mip, found.layer, found.plane);
         let fields = (
-            place.0,
-            place.1,
-            place.2,
-            place.3,
+            index,
+            found.mip,
+            found.layer,
+            found.plane,
             Enum(found.format),
             texels,
             elements,

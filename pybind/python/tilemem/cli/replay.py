@@ -31,10 +31,10 @@ def _replay(path: Path, debug: bool) -> int:
         print(f"{path}: {error}")
         return 1
     except (MalformedRecordingError, tm.OutOfMemoryError) as error:
-        print(f"tilemem: {path}: {error}", file=sys.stderr)
+        print(f"tilemem: {str(path)!r}: {error}", file=sys.stderr)
         return 2
     except OSError as error:
-        print(f"tilemem: {path}: {error.strerror}", file=sys.stderr)
+        print(f"tilemem: {str(path)!r}: {error.strerror}", file=sys.stderr)
         return 2
     print(f"{path}: ok, {steps} steps")
     return 0
