@@ -300,3 +300,19 @@ fn a_short_buffer_is_refused_and_nothing_is_written() {
     );
     assert!(tiled.iter().all(|&byte| byte == UNTOUCHED));
 }
+
+#[test]
+fn slices_of_one_row_take_any_row_pitch() {
+    let pattern = Pattern::standard_2d(4).unwrap();
+    let surface = Surface::new(&pattern, [40, 4, 2]).unwrap();
+    let (area, linear) = (Some(TexelBox { start: [0, 3, 0], end: [40, 4, 2] }), xorshift(1, 320));
+    for engine in engines() {
+        let [tight, empty, huge] = [160, 0, u64::MAX].map(|row| {
+            guarded(surface.swizzled_bytes() as usize, 0, UNTOUCHED, |tiled| {
+                let pitch = Pitch { row: Some(row), slice: Some(160) };
+                engine.swizzle(&linear, pitch, tiled, &surface, area).unwrap();
+            })
+        });
+        assert!(empty == tight && huge == tight, "on {:?}", engine.kernel);
+    }
+}

@@ -79,7 +79,7 @@ unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
                         return strip.copy::<V, 4>(rows(first, offset), CELL);
                     }
                     for row in top.saturating_sub(y)..(bottom - y).min(4) {
-                        let linear = first.wrapping_add(row as usize * pitch);
+                        let linear = first.wrapping_add(pitch.wrapping_mul(row as usize));
                         strip.copy::<V, 1>(rows(linear, offset + row * CELL as u32), CELL);
                     }
                 }
