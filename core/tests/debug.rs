@@ -59,3 +59,41 @@ fn objects_alive_at_shutdown_are_reported_once_each() {
         ["resource 0, bytes 0..256", "heap 1, bytes 0..64", "1 in the QueuesAndFences table"];
     assert_eq!(subjects, expected.map(|subject| format!("[live-object] {subject}")));
 }
+
+#[test]
+fn threads_that_map_their_own_bytes_of_one_buffer_are_not_reported() {
+    let messages = findings(|device| {
+        let desc = ResourceDesc::buffer(4096);
+        let buffer = &device.create_committed_resource(&desc, HeapType::Upload).unwrap();
+        std::thread::scope(|scope| {
+            for at in [0, 1024, 2048] {
+                scope.spawn(move || {
+                    for round in 0..10_000_u32 {
+                        let mapping = buffer.map(0).unwrap();
+                        // SAFETY: the word is mapped, and no other thread writes it.
+                        unsafe { mapping.as_ptr().add(at as usize).cast().write_volatile(round) };
+                        mapping.unmap(at..at + 4).unwrap();
+                        std::thread::yield_now();
+                    }
+                });
+            }
+        });
+    });
+    assert_eq!(messages.first(), None);
+}
+
+#[test]
+fn a_fence_that_another_thread_signals_and_drops_is_not_reported() {
+    let messages = findings(|device| {
+        let queue = device.create_queue().unwrap();
+        for _ in 0..200 {
+            let fence = device.create_fence(0).unwrap();
+            queue.wait(&fence, 1).unwrap();
+            std::thread::scope(|scope| {
+                scope.spawn(move || fence.signal(1));
+                queue.wait_idle().unwrap();
+            });
+        }
+    });
+    assert_eq!(messages.first(), None);
+}

@@ -58,7 +58,7 @@ fn check_map(resource: &Resource, read: Range<u64>) {
     if resource.0.debug.owners.fetch_add(1, Ordering::Relaxed) == 0 {
         // Other counts are views that outlived their Unmap.
         if resource.map_count() > 1 {
-            check_writes(resource, FindingId::WriteAfterUnmap);
+            check_writes(resource, 1, FindingId::WriteAfterUnmap);
         }
         accept(resource, whole(resource), false);
     }
@@ -74,7 +74,7 @@ fn check_unmap(resource: &Resource, role: Role) {
     if role == Role::OWNER {
         with_notes(resource, |notes| notes.mappings -= 1);
         if owners.fetch_sub(1, Ordering::Relaxed) == 1 {
-            check_writes(resource, FindingId::WriteOutsideRange);
+            check_writes(resource, 0, FindingId::WriteOutsideRange);
         }
     } else {
         check_views(resource);
@@ -84,13 +84,18 @@ fn check_unmap(resource: &Resource, role: Role) {
 /// Looks at a resource that only views keep mapped.
 pub(super) fn check_views(resource: &Resource) {
     if resource.map_count() > 0 && resource.0.debug.owners.load(Ordering::Relaxed) == 0 {
-        check_writes(resource, FindingId::WriteAfterUnmap);
+        check_writes(resource, 0, FindingId::WriteAfterUnmap);
     }
 }
 
-fn check_writes(resource: &Resource, id: FindingId) {
+/// `own_maps` are the Maps that the caller has counted, and not yet handed out.
+fn check_writes(resource: &Resource, own_maps: u32, id: FindingId) {
     let changed = with_bytes(resource, whole(resource), |notes, heap, bytes| {
-        let changed = notes.undeclared(heap, bytes).filter(|_| !notes.is_exposed)?;
+        // Another thread may have mapped it since. No Map can return while the notes are locked.
+        if notes.is_exposed || resource.0.debug.owners.load(Ordering::Relaxed) > own_maps {
+            return None;
+        }
+        let changed = notes.undeclared(heap, bytes)?;
         Some(changed.start - bytes.start..changed.end - bytes.start)
     });
     let (Some(Some(changed)), Some(ours)) = (changed, resource.heap_range()) else { return };

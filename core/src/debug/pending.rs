@@ -188,8 +188,16 @@ pub(crate) fn check_waits<'d>(device: &'d Device<'d>, cpu_may_signal: bool) {
                 .filter(|work| matches!(work, Work::Wait(event) if event.fence == fence))
                 .count();
         });
-        if !cpu_may_signal || fence.0.references() == waits + 1 {
-            head_of(index, &mut |event| event.is_reported = true);
+        if cpu_may_signal && fence.0.references() != waits + 1 {
+            continue;
+        }
+        // Another thread may have signalled and let go of the fence since the first look.
+        let mut is_hopeless = false;
+        head_of(index, &mut |event| {
+            is_hopeless = event.fence == fence && event.target == target && !event.would_be_set();
+            event.is_reported |= is_hopeless;
+        });
+        if is_hopeless {
             device.report(
                 FindingId::WaitNeverSatisfied,
                 Subject::Wait { target, value: fence.value() },
