@@ -1,6 +1,8 @@
 """The streamer's binding. Its policy is tested in core/tests/streaming.rs."""
 
+import contextlib
 import gc
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 
@@ -159,3 +161,29 @@ def test_a_cycle_through_the_source_is_collected(device):
     owner = weakref.ref(Owner())
     gc.collect()
     assert (owner(), device.statistics().used_bytes) == (None, 0)
+
+
+def test_a_source_outlives_collections_during_another_threads_updates(device):
+    def failing(subresource, at):
+        raise KeyError(at)
+
+    streamer, texture = streaming(device, failing)
+    source, is_done = weakref.ref(failing), False
+    del failing
+
+    def frames():
+        while not is_done:
+            streamer.request(texture)
+            with contextlib.suppress(KeyError):
+                streamer.update()
+
+    ballast = [[] for _ in range(100_000)]  # makes a collection last
+    with ThreadPoolExecutor(1) as pool:
+        updates = pool.submit(frames)
+        for _ in range(40):
+            time.sleep(0)
+            gc.collect()
+        is_done = True
+        updates.result()
+    del ballast
+    assert source() is not None

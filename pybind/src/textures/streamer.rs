@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, TryLockError};
 use std::thread::{self, ThreadId};
 
@@ -75,6 +76,8 @@ pub struct Streamer {
     state: Mutex<State>,
     /// The thread that is in `update`, whose sources must not wait for the state.
     updating: Mutex<Option<ThreadId>>,
+    /// Calls that may lock the state without the GIL. It cannot change during a garbage collection.
+    calls: AtomicUsize,
     pool: tilemem::Heap<'static>,
     context: Context,
 }
@@ -130,7 +133,7 @@ impl Streamer {
             streaming::Streamer::new(context.device(), queue, &pool, settings, slots, textures)?;
         let (textures, sources) = Default::default();
         let state = Mutex::new(State { streamer, texture_slots, _pool_slots, textures, sources });
-        Ok(Self { state, updating: Mutex::default(), pool, context })
+        Ok(Self { state, updating: Mutex::default(), calls: AtomicUsize::new(0), pool, context })
     }
 
     #[getter]
@@ -254,6 +257,10 @@ impl Streamer {
 
     /// A source is often a method of the object that owns the streamer.
     fn __traverse__(&self, visit: PyVisit<'_>) -> std::result::Result<(), PyTraverseError> {
+        // The collector traverses twice, and takes a source that only the first time shows for dead.
+        if self.calls.load(Ordering::Relaxed) > 0 {
+            return Ok(());
+        }
         let Ok(state) = self.state.try_lock() else { return Ok(()) };
         state.sources.iter().flatten().try_for_each(|source| match source {
             TextureSource::Callable(source, _) => visit.call(source),
@@ -276,7 +283,8 @@ impl Streamer {
         bytes: u64,
         mut call: impl FnMut(&mut State) -> Result<T> + Send,
     ) -> Result<T> {
-        self.context.call(py, bytes, || match self.state.try_lock() {
+        self.calls.fetch_add(1, Ordering::Relaxed);
+        let result = self.context.call(py, bytes, || match self.state.try_lock() {
             Ok(mut state) => Ok(call(&mut state)),
             Err(TryLockError::Poisoned(state)) => Ok(call(&mut state.into_inner())),
             Err(TryLockError::WouldBlock)
@@ -285,7 +293,9 @@ impl Streamer {
                 Ok(Err(Error::invalid_call("a source cannot use the streamer that is calling it")))
             }
             Err(TryLockError::WouldBlock) => Err(tilemem::Error::Busy),
-        })?
+        });
+        self.calls.fetch_sub(1, Ordering::Relaxed);
+        result?
     }
 
     fn with_texture<T: Send>(
