@@ -143,9 +143,20 @@ impl<'d> Writer<'_, 'd> {
             };
         }
         let (mut gained, mut lost, mut tiles, mut has_emptied) = (0, 0, 0, false);
+        // The root is found once. If it is a leaf, it stands as its own only child.
+        let shift = self.table.root_shift;
+        let (subtrees, bits) = match &mut self.table.root {
+            root if shift == 0 => (core::slice::from_mut(root), FANOUT_BITS),
+            Some(root) => match &mut root.slots {
+                Slots::Children(children) => (&mut children[..], shift),
+                Slots::Entries(_) => return,
+            },
+            None => return,
+        };
         for (tile, entry) in entries {
             tiles += 1;
-            let Ok((entries, used)) = leaf_mut(self.table, tile) else { continue };
+            let subtree = &mut subtrees[(tile >> bits) as usize];
+            let Ok((entries, used)) = leaf_in(subtree, bits, tile) else { continue };
             let old = core::mem::replace(&mut entries[slot(tile, 0)], entry);
             *used = *used + u32::from(entry.is_mapped()) - u32::from(old.is_mapped());
             has_emptied |= *used == 0;
@@ -300,13 +311,17 @@ pub(super) fn release_all<'d>(pools: &'d Pools<'d>, tree: &Tree<'d>) {
     }
 }
 
-/// As [`PageTable::leaf`], with the leaf's count of mapped entries.
+/// A leaf with its count of mapped entries, or else the bits that the missing subtree spans.
+type Leaf<'a> = core::result::Result<(&'a mut [Entry; FANOUT], &'a mut u32), u32>;
+
 #[inline]
-fn leaf_mut<'a>(
-    table: &'a mut PageTable,
-    tile: u32,
-) -> core::result::Result<(&'a mut [Entry; FANOUT], &'a mut u32), u32> {
-    let (mut tree, mut bits) = (&mut table.root, table.root_shift + FANOUT_BITS);
+fn leaf_mut<'a>(table: &'a mut PageTable, tile: u32) -> Leaf<'a> {
+    leaf_in(&mut table.root, table.root_shift + FANOUT_BITS, tile)
+}
+
+/// `tree` spans `bits` bits of a tile number.
+#[inline]
+fn leaf_in<'a>(mut tree: &'a mut Tree, mut bits: u32, tile: u32) -> Leaf<'a> {
     loop {
         let Node { used, slots } = &mut **tree.as_mut().ok_or(bits)?;
         match slots {
