@@ -274,7 +274,7 @@ worded! {
         MsaaFlags: "a multisampled texture must be a render target or depth-stencil, without unordered or simultaneous access",
         MsaaFormat: "a multisampled texture cannot have a BC, packed or video format",
         MsaaShape: "a multisampled texture must be 2D with one mip",
-        NoHeap: "a range maps tiles, but no heap was given",
+        NoHeap: "mapping tiles needs a heap; to unmap them, give null ranges",
         NotBuffer: "this argument must be a buffer",
         NotCpuVisible: "the CPU cannot reach the resource's heap",
         NotReserved: "only a reserved resource has tile mappings",
