@@ -17,10 +17,12 @@ pub fn race<const N: usize>(mut contenders: [&mut dyn FnMut(); N]) -> [f64; N] {
             .find(|&calls| time(*contender, calls) > SAMPLE)
             .unwrap()
     });
-    let rounds = if calls.contains(&1) { 5 } else { 11 };
+    let rounds = if calls.contains(&1) { 3 } else { 11 };
     let mut samples = [const { Vec::new() }; N];
     for _ in 0..rounds {
         for at in 0..N {
+            // Untimed, so that nobody pays for what the one before left in the cache.
+            contenders[at]();
             samples[at]
                 .push(time(contenders[at], calls[at]).as_nanos() as f64 / f64::from(calls[at]));
         }

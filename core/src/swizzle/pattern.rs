@@ -122,6 +122,14 @@ impl Pattern {
             }
             plain &= bit >= block[axis] || column.is_power_of_two() && column & shared == 0;
         }
+        // A few more rows spread the cost of stepping to the next block.
+        while block[0] + block[1] + block[2] < LINE_BITS as u8 + 3 && block[1] < self.tile_bits[1] {
+            let column = self.column(1, block[1] as usize);
+            if !column.is_power_of_two() || column & shared != 0 {
+                break;
+            }
+            block[1] += 1;
+        }
         let lines = 1u64 << ((block[0] + block[1] + block[2]) as usize - LINE_BITS);
         if plain && lines <= MAX_BLOCK_LINES as u64 {
             self.blocks = Blocks::Gathered(block);
