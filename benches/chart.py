@@ -26,7 +26,7 @@ def main() -> None:
         panel.axvline(1, color="black", linewidth=0.7)
         panel.set(title=title, xlabel="times as fast", ylim=(len(group) - 0.5, -0.5))
         panel.spines[["top", "right"]].set_visible(False)
-        panel.legend(loc="lower right")
+        panel.legend(loc="upper right")
     figure.savefig(ROOT / "docs/images/performance.png", dpi=100)
 
 
