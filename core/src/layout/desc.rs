@@ -168,6 +168,12 @@ impl ResourceDesc {
         if self.is_volume() { self.depth_or_array_size } else { 1 }
     }
 
+    /// The number of mips in a texture's full chain, which `mip_levels = 0` stands for.
+    #[inline]
+    pub const fn full_mip_levels(&self) -> u32 {
+        (self.width as u32 | self.height | self.depth() | 1).ilog2() + 1
+    }
+
     /// The number of array layers: 1 for a volume.
     #[inline]
     pub const fn array_size(&self) -> u32 {

@@ -149,7 +149,7 @@ fn check_texture_size(desc: &ResourceDesc) -> Result<u32> {
     Quantity::Width.within(desc.width, 1, max_width)?;
     Quantity::Height.within(desc.height, 1, max_height)?;
     third.within(desc.depth_or_array_size, 1, 2048)?;
-    let full_chain = (desc.width as u32 | desc.height | desc.depth()).ilog2() + 1;
+    let full_chain = desc.full_mip_levels();
     Quantity::MipLevels.at_most(desc.mip_levels, full_chain)?;
     let mip_levels = if desc.mip_levels == 0 { full_chain } else { desc.mip_levels };
     let subresources = mip_levels * desc.array_size() * desc.format.plane_count();

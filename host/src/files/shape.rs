@@ -106,8 +106,3 @@ impl Shape {
         self.layout.tiling().ok().and(subresource.grid)
     }
 }
-
-/// The mips of a full chain.
-pub(super) fn chain_length(desc: &ResourceDesc) -> u32 {
-    (desc.width as u32 | desc.height | desc.depth() | 1).ilog2() + 1
-}

@@ -6,7 +6,6 @@ use tilemem::{Format, ResourceDesc};
 use super::{DX10_END, HEADER_END, MAGIC, MISC_CUBE, legacy};
 use crate::files::bytes::{Input, set_word, word};
 use crate::files::row_major::{Placement, Spacing};
-use crate::files::shape::chain_length;
 use crate::files::texture::Arrangement;
 use crate::files::{AlphaMode, Problem, Result, Shape};
 
@@ -44,7 +43,8 @@ pub(in crate::files) fn open(input: &Input) -> Result<(Shape, Arrangement)> {
             }
         };
 
-    let (claimed, chain) = (header.mip_map_count.unwrap_or(1).max(1), chain_length(&reading.desc));
+    let claimed = header.mip_map_count.unwrap_or(1).max(1);
+    let chain = reading.desc.full_mip_levels();
     let has_mip_flag = flags.contains(HeaderFlags::MIPMAPCOUNT);
     reading.desc.mip_levels =
         if claimed <= MAX_CLAIMED_MIPS { claimed.min(chain) } else { claimed };

@@ -9,7 +9,6 @@ use tilemem::{Format, ResourceDesc};
 
 use super::bytes::Input;
 use super::row_major::{Placement, Spacing};
-use super::shape::chain_length;
 use super::stencil::StencilOrder;
 use super::texture::Arrangement;
 use super::{AlphaMode, Problem, Result, Shape};
@@ -88,7 +87,7 @@ fn shape(input: &Input, header: &Header) -> Result<Shape> {
         _ => ResourceDesc::texture_2d(format, width, height.max(1)).with_array_size(layers),
     };
     // A count of 0 asks the loader to make mips. The file holds one.
-    let desc = desc.with_mip_levels(header.level_count.clamp(1, chain_length(&desc)));
+    let desc = desc.with_mip_levels(header.level_count.clamp(1, desc.full_mip_levels()));
     input.check_holds(
         Header::LENGTH as u64 + u64::from(header.level_count) * LevelIndex::LENGTH as u64,
     )?;
