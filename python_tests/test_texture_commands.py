@@ -5,19 +5,24 @@ import os
 import random
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, noise
+from conftest import noise
 from PIL import Image
 
 import tilemem as tm
 from tilemem.cli import main
 from tilemem.cli.stream.colours import decode
 
-SAMPLES = sorted(
-    path for path in (ROOT.parent / "shared/textures").glob("*") if path.suffix in (".dds", ".ktx2")
-)
+# Files from real tools, which are not ours to distribute.
+SAMPLE_FOLDER = os.environ.get("TILEMEM_TEXTURES")
+SAMPLES = [
+    path
+    for path in (sorted(Path(SAMPLE_FOLDER).iterdir()) if SAMPLE_FOLDER else [])
+    if path.suffix in (".dds", ".ktx2")
+]
 D, F = tm.ResourceDesc, tm.Format
 
 

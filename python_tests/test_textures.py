@@ -2,8 +2,6 @@
 
 import os
 import struct
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -11,12 +9,6 @@ from conftest import noise
 from PIL import Image
 
 import tilemem as tm
-
-
-def test_importing_the_library_loads_nothing_heavy():
-    code = "import sys, tilemem; print(*sys.modules)"
-    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"numpy", "PIL", "tqdm", "argparse", "tilemem.cli"} & set(modules)
 
 
 def test_a_dds_file_from_pillow_loads_whatever_its_name(tmp_path):

@@ -1,4 +1,4 @@
-//! Small races, in every order that loom can find. `make loom` runs them.
+//! Small races, in every order that loom can find. `make test-loom` runs them.
 #![cfg(loom)]
 
 use std::cell::Cell;
