@@ -14,12 +14,13 @@ use crate::error::{Error, Quantity, Result, Rule};
 use crate::memory::{Access, Arena};
 use crate::sync::{AtomicPtr, AtomicU32, Ordering, spin_loop};
 
-/// The count while the platform is making or removing the address range.
-const IN_TRANSITION: u32 = u32::MAX;
 /// A count that cannot rise stays, and the range is never given back.
-const STUCK: u32 = u32::MAX - 1;
+const STUCK: u32 = u32::MAX;
 
-/// The map count of a resource. While it is above zero, it counts as one reference to the resource.
+/// The map count of a resource.
+///
+/// The first Map pins the resource before it asks for an address range, and the last Unmap unpins
+/// it once the range is given back. That keeps the resource alive, and the two from crossing.
 pub(crate) struct MapState {
     count: AtomicU32,
     address: AtomicPtr<u8>,
@@ -41,28 +42,6 @@ impl MapState {
                 .count
                 .compare_exchange_weak(count, next, Ordering::AcqRel, Ordering::Relaxed)
                 .is_ok()
-    }
-
-    /// Replaces the count with `next(count)` once no transition is under way. Returns the old one.
-    #[inline]
-    fn step(&self, next: impl Fn(u32) -> u32) -> u32 {
-        let mut count = self.count.load(Ordering::Relaxed);
-        loop {
-            if count == IN_TRANSITION {
-                spin_loop();
-                count = self.count.load(Ordering::Relaxed);
-                continue;
-            }
-            match self.count.compare_exchange(
-                count,
-                next(count),
-                Ordering::AcqRel,
-                Ordering::Relaxed,
-            ) {
-                Ok(old) => return old,
-                Err(now) => count = now,
-            }
-        }
     }
 }
 
@@ -87,7 +66,7 @@ impl Writable for Readable {}
 /// with no further call. It keeps its resource alive. Byte ranges count from the start of the
 /// subresource, and are empty if they end before they begin.
 pub struct Mapping<'d, A = WriteOnly> {
-    /// Counts no reference: the map count does.
+    /// Counts no reference: the resource is pinned while it is mapped.
     resource: ManuallyDrop<Resource<'d>>,
     /// The subresource, in the CPU address range.
     bytes: Span<'d>,
@@ -129,8 +108,7 @@ impl<'d> Resource<'d> {
 
     /// The Maps of all its subresources that have had no Unmap yet.
     pub fn map_count(&self) -> u32 {
-        let count = self.heap_range().map_or(0, |range| range.maps.count.load(Ordering::Relaxed));
-        if count == IN_TRANSITION { 0 } else { count }
+        self.heap_range().map_or(0, |range| range.maps.count.load(Ordering::Relaxed))
     }
 
     #[inline(always)]
@@ -142,17 +120,21 @@ impl<'d> Resource<'d> {
     /// Raises the map count, unless it is the first Map and the platform has no range for it.
     #[inline(never)]
     fn raise_count(&self, range: &HeapRange<'d>) -> bool {
-        let next = |count: u32| if count == 0 { IN_TRANSITION } else { (count + 1).min(STUCK) };
-        if range.maps.step(next) > 0 {
-            return true;
+        let HeapRange { maps, memory, heap, .. } = range;
+        while !self.0.try_pin() {
+            if maps.try_nested_step(1, 1) || maps.count.load(Ordering::Acquire) == STUCK {
+                return true;
+            }
+            spin_loop();
         }
-        let address = self.0.device.arena.platform.map(range.memory, range.heap.0.page());
-        if let Some(address) = address {
-            range.maps.address.store(address.as_ptr(), Ordering::Relaxed);
-            self.0.retain(1);
-        }
-        range.maps.count.store(address.is_some().into(), Ordering::Release);
-        address.is_some()
+        let Some(address) = self.0.device.arena.platform.map(*memory, heap.0.page()) else {
+            // SAFETY: the pin is ours. With nothing mapped `self` is no alias, so the record stays.
+            core::mem::forget(unsafe { self.0.unpin() });
+            return false;
+        };
+        maps.address.store(address.as_ptr(), Ordering::Relaxed);
+        maps.count.store(1, Ordering::Release);
+        true
     }
 
     /// Raises the map count, and returns the CPU address range of the whole resource.
@@ -171,21 +153,16 @@ impl<'d> Resource<'d> {
     ///
     /// # Safety
     /// The caller holds a count, and uses neither the range nor `alias` again.
-    unsafe fn lower_count(alias: &mut ManuallyDrop<Self>) {
+    unsafe fn lower_count(alias: &ManuallyDrop<Self>) {
         let Some(HeapRange { maps, memory, .. }) = alias.heap_range() else { return };
-        let next = |count| match count {
-            1 => IN_TRANSITION,
-            STUCK => STUCK,
-            _ => count - 1,
-        };
-        if maps.step(next) == 1 {
+        let lowered = |count| (count != STUCK).then(|| count - 1);
+        if maps.count.fetch_update(Ordering::AcqRel, Ordering::Relaxed, lowered) == Ok(1) {
             // SAFETY: this was the last mapping, so the range is the platform's to take back, and
-            // the reference that the count held is ours to give up.
+            // the pin is ours to give up.
             unsafe {
                 let start = NonNull::new_unchecked(maps.address.load(Ordering::Relaxed));
                 alias.0.device.arena.platform.unmap(Span::new(start, memory.len()));
-                maps.count.store(0, Ordering::Release);
-                ManuallyDrop::drop(alias);
+                drop(alias.0.unpin());
             }
         }
     }
@@ -351,7 +328,7 @@ impl<A> Drop for Mapping<'_, A> {
         debug::unmapped(&self.resource, self.role);
         if !self.heap_range().maps.try_nested_step(2, -1) {
             // SAFETY: this mapping holds a count, and its alias is not used again.
-            unsafe { Resource::lower_count(&mut self.resource) }
+            unsafe { Resource::lower_count(&self.resource) }
         }
     }
 }

@@ -12,9 +12,13 @@ use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering, const_fn, fence};
 /// What every slot's address must be a multiple of.
 pub const SLOT_ALIGNMENT: usize = 8;
 const NONE: u32 = u32::MAX;
+/// The lowest bit of a count is a reference that only one holder can have: see [`Shared::try_pin`].
+const PIN: usize = 1;
+/// What any other reference adds to a count.
+const ONE: usize = 2;
 /// Only forgotten handles can take a count past half its range. It is then put back to here, far
 /// from both ends, so the record leaks. A panic would not do, as it can be caught.
-const SATURATED: usize = usize::MAX / 4 * 3;
+const SATURATED: usize = 3 << (usize::BITS - 2);
 
 /// A kind of bookkeeping. When its table is full, the error names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -160,7 +164,7 @@ impl<'d> Pools<'d> {
         let slot = self.slot(T::TABLE, index).cast::<Slot<T>>();
         // SAFETY: a slot that was touched has a header, whose count is only ever used atomically.
         let references = unsafe { &(*slot.as_ptr()).header.references };
-        let alive = |count: usize| (count > 0).then(|| count.min(SATURATED) + 1);
+        let alive = |count: usize| (count > 0).then(|| count.min(SATURATED | count & PIN) + ONE);
         references.fetch_update(Ordering::Acquire, Ordering::Relaxed, alive).ok()?;
         Some(Shared(slot, PhantomData))
     }
@@ -286,7 +290,7 @@ unsafe impl<T: Record + Send + Sync> Sync for Shared<'_, T> {}
 impl<'d, T: Record> Owned<'d, T> {
     pub fn share(self) -> Shared<'d, T> {
         let shared = Shared(ManuallyDrop::new(self).0, PhantomData);
-        shared.header().references.store(1, Ordering::Release);
+        shared.header().references.store(ONE, Ordering::Release);
         shared
     }
 }
@@ -339,16 +343,32 @@ impl<'d, T: Record> Shared<'d, T> {
 
     #[cfg(feature = "debug")]
     pub fn references(&self) -> usize {
-        self.header().references.load(Ordering::Relaxed)
+        self.header().references.load(Ordering::Relaxed).div_ceil(ONE)
     }
 
     /// Counts `count` more references, which the caller keeps track of.
     #[inline]
     pub fn retain(&self, count: usize) {
         let references = &self.header().references;
-        if references.fetch_add(count, Ordering::Relaxed) > usize::MAX / 2 {
-            references.store(SATURATED, Ordering::Relaxed);
+        if references.fetch_add(count * ONE, Ordering::Relaxed) > usize::MAX / 2 {
+            saturate(references);
         }
+    }
+
+    /// Takes the pin, if nobody has it. It is a lock and a reference in one atomic operation.
+    #[inline]
+    pub fn try_pin(&self) -> bool {
+        self.header().references.fetch_or(PIN, Ordering::Acquire) & PIN == 0
+    }
+
+    /// Gives up the pin, and returns the record if that was the last reference.
+    ///
+    /// # Safety
+    /// The caller has the pin, and this handle is not used again unless it counts a reference.
+    #[inline]
+    pub unsafe fn unpin(&self) -> Option<Owned<'d, T>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.subtract(PIN) }
     }
 
     /// Gives up `count` references, and returns the record if they were the last.
@@ -357,6 +377,12 @@ impl<'d, T: Record> Shared<'d, T> {
     /// The caller has that many, and this handle is not used again unless it has more.
     #[inline]
     pub unsafe fn release(&self, count: usize) -> Option<Owned<'d, T>> {
+        // SAFETY: the caller's promise.
+        unsafe { self.subtract(count * ONE) }
+    }
+
+    #[inline]
+    unsafe fn subtract(&self, count: usize) -> Option<Owned<'d, T>> {
         // SAFETY: the record is alive. Only the atomic is borrowed, as another thread may free
         // the slot as soon as the count has changed.
         let references = unsafe { &(*self.0.as_ptr()).header.references };
@@ -371,6 +397,12 @@ impl<'d, T: Record> Shared<'d, T> {
         // SAFETY: the handle is one reference, and is not dropped.
         unsafe { ManuallyDrop::new(self).release(1) }
     }
+}
+
+#[cold]
+fn saturate(references: &AtomicUsize) {
+    let saturated = |count| Some(SATURATED | count & PIN);
+    let _ = references.fetch_update(Ordering::Relaxed, Ordering::Relaxed, saturated);
 }
 
 impl<T: Record> Clone for Shared<'_, T> {
