@@ -170,7 +170,7 @@ impl<'d> CommandList<'d> {
             let bytes = shape.bytes(Some(dst.layout()));
             let command =
                 Command { dst: dst.clone(), src: src.clone(), shape, next: spin::Once::new() };
-            self.append(Chain(Some(slots.own(command)?.share())));
+            self.append(Chain(Some(slots.own_with(|| command)?.share())));
             self.bytes = self.bytes.saturating_add(bytes);
         }
         Ok(())

@@ -5,6 +5,7 @@
 
 mod desc;
 mod footprint;
+mod grid;
 mod region;
 mod resource;
 mod rules;
@@ -13,6 +14,7 @@ mod tiling;
 pub(crate) use desc::blocks;
 pub use desc::{Dimension, ResourceDesc, ResourceFlags, TexelBox, TextureLayout};
 pub use footprint::{CopyableFootprint, CopyableFootprints, Footprint};
+pub(crate) use grid::Grids;
 pub(crate) use region::TileRuns;
 pub use region::{TileCoordinate, TileRegion, TileRegionSize};
 pub use resource::{AllocationInfo, ResourceLayout, Subresource};

@@ -2,6 +2,7 @@
 
 use core::ops::Range;
 
+use super::grid::{Grid, Grids};
 use super::{ResourceLayout, Subresource, TILE_SIZE, volume};
 use crate::error::{Quantity, Result, Rule};
 
@@ -77,10 +78,10 @@ impl TileRegion {
 /// A region that is known to lie in its resource, as rows of consecutive tile numbers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TileRuns {
-    first: u32,
-    size: [u32; 3],
-    row_step: u32,
-    slice_step: u32,
+    pub(super) first: u32,
+    pub(super) size: [u32; 3],
+    pub(super) row_step: u32,
+    pub(super) slice_step: u32,
 }
 
 impl TileRuns {
@@ -134,23 +135,17 @@ impl TileRuns {
 impl ResourceLayout {
     /// The number of a tile in the whole resource.
     pub fn tile_number(&self, at: TileCoordinate) -> Result<u32> {
-        Ok(self.runs(&TileRegion::run(at, 1))?.first)
+        Grid::new(self, at.subresource)?.checked_tile(at)
     }
 
-    /// As [`tile_number`](Self::tile_number) for many tiles, and faster where neighbours in the
-    /// list are in the same subresource.
+    /// As [`tile_number`](Self::tile_number) for many tiles, and faster.
     #[inline]
     pub fn tile_numbers(
         &self,
         tiles: impl IntoIterator<Item = TileCoordinate>,
     ) -> impl Iterator<Item = Result<u32>> {
-        let mut kept = (0, self.grid(0));
-        tiles.into_iter().map(move |at| {
-            if at.subresource != kept.0 {
-                kept = (at.subresource, self.grid(at.subresource));
-            }
-            Ok(kept.1.as_ref().map_err(|&error| error)?.runs(&TileRegion::run(at, 1))?.first)
-        })
+        let mut grids = Grids::new(self);
+        tiles.into_iter().map(move |at| grids.of(at.subresource)?.checked_tile(at))
     }
 
     /// The inverse of [`tile_number`](Self::tile_number). A tail is named by its first mip.
@@ -195,43 +190,7 @@ impl ResourceLayout {
 
     /// Checks a region.
     pub(crate) fn runs(&self, region: &TileRegion) -> Result<TileRuns> {
-        self.grid(region.start.subresource)?.runs(region)
-    }
-
-    /// Checks regions one by one. A batch usually stays in one subresource, whose grid is kept.
-    #[inline]
-    pub(crate) fn for_each_runs(
-        &self,
-        regions: &[TileRegion],
-        mut visit: impl FnMut(TileRuns),
-    ) -> Result {
-        let Some(first) = regions.first() else { return Ok(()) };
-        let (mut subresource, mut grid) =
-            (first.start.subresource, self.grid(first.start.subresource)?);
-        for region in regions {
-            if region.start.subresource != subresource {
-                (subresource, grid) =
-                    (region.start.subresource, self.grid(region.start.subresource)?);
-            }
-            visit(grid.runs(region)?);
-        }
-        Ok(())
-    }
-
-    fn grid(&self, subresource: u32) -> Result<Grid> {
-        self.check_tiled()?;
-        let subresource = self.subresource(subresource)?;
-        let tail = self.tail(subresource.layer);
-        let (first, size) = match subresource.grid {
-            Some(grid) => ((subresource.offset / TILE_SIZE) as u32, grid),
-            None => (tail.start, [tail.end - tail.start, 1, 1]),
-        };
-        let (slices, slice_step) = match self.desc().is_volume() {
-            true => (size[2], size[0] * size[1]),
-            false => (self.desc().array_size() - subresource.layer, self.layer_tiles()),
-        };
-        let is_tail = subresource.grid.is_none();
-        Ok(Grid { first, size, is_tail, slices, slice_step, resource_tiles: self.total_tiles() })
+        Grid::new(self, region.start.subresource)?.runs(region)
     }
 
     /// Checks a region for CopyTiles, which cannot reach packed mips.
@@ -244,40 +203,5 @@ impl ResourceLayout {
             Rule::CopyTilesOnPackedMips.broken_if(end_in_layer > self.standard_tiles())?;
         }
         Ok(runs)
-    }
-}
-
-/// The tiles of a subresource, or of the tail that it is packed in.
-struct Grid {
-    first: u32,
-    size: [u32; 3],
-    is_tail: bool,
-    /// How deep a box can go from slice 0: through a volume, or through the layers of an array.
-    slices: u32,
-    slice_step: u32,
-    resource_tiles: u32,
-}
-
-impl Grid {
-    #[cfg_attr(not(target_os = "none"), inline(always))]
-    fn runs(&self, region: &TileRegion) -> Result<TileRuns> {
-        let (TileCoordinate { x, y, z, .. }, [width, height, depth]) = (region.start, self.size);
-        Quantity::TileX.below(x, width)?;
-        Quantity::TileY.below(y, height)?;
-        Quantity::TileZ.below(z, depth)?;
-        let first = self.first + (z * height + y) * width + x;
-        match region.size {
-            TileRegionSize::Run(count) => {
-                Quantity::RunLength.at_most(count, self.resource_tiles - first)?;
-                Ok(TileRuns::run(first, count))
-            }
-            TileRegionSize::Box(size) => {
-                Rule::BoxInTail.broken_if(self.is_tail)?;
-                Quantity::RegionWidth.at_most(size[0], width - x)?;
-                Quantity::RegionHeight.at_most(size[1], height - y)?;
-                Quantity::RegionDepth.at_most(size[2], self.slices - z)?;
-                Ok(TileRuns { first, size, row_step: width, slice_step: self.slice_step })
-            }
-        }
     }
 }

@@ -124,7 +124,7 @@ impl<'d> Pools<'d> {
 
     #[inline]
     pub fn own<T: Record>(&'d self, record: T) -> Result<Owned<'d, T>> {
-        self.reservation(T::TABLE).own(record)
+        self.reservation(T::TABLE).own_with(|| record)
     }
 
     #[inline]
@@ -248,8 +248,9 @@ pub(crate) struct Reservation<'d> {
 }
 
 impl<'d> Reservation<'d> {
+    /// The record is made once it has a slot, so that a large one is not copied there.
     #[inline]
-    pub fn own<T: Record>(&mut self, record: T) -> Result<Owned<'d, T>> {
+    pub fn own_with<T: Record>(&mut self, record: impl FnOnce() -> T) -> Result<Owned<'d, T>> {
         const {
             assert!(slot_size::<T>() <= T::TABLE.slot_size());
             assert!(align_of::<Slot<T>>() <= SLOT_ALIGNMENT);
@@ -258,7 +259,7 @@ impl<'d> Reservation<'d> {
         let slot = self.pools.take(T::TABLE, is_reserved)?.cast::<Slot<T>>();
         self.slots -= u32::from(is_reserved);
         // SAFETY: the slot is ours now, and the assertions above show that a `T` fits it.
-        unsafe { (&raw mut (*slot.as_ptr()).record).write(record) };
+        unsafe { (&raw mut (*slot.as_ptr()).record).write(record()) };
         Ok(Owned(slot, PhantomData))
     }
 }

@@ -127,50 +127,61 @@ impl<'d> Writer<'_, 'd> {
         }
     }
 
-    /// Sets single tiles, each to a tile of the heap of `heap` or to nothing. This is
-    /// [`set`](Self::set) for each, with the pass chosen and the references counted once.
+    /// Sets single tiles, each to nothing or, if `heap` is mapped, to a tile of its heap. This is
+    /// [`set`](Self::set) for each, with the pass chosen and the root found once.
     #[inline]
     pub fn set_each(&mut self, heap: Entry, entries: impl Iterator<Item = (u32, Entry)>) {
-        if self.pass != Pass::Write {
-            let change = |(first, entry)| Change { first, count: 1, entry, advances: false };
-            return match self.pass {
-                Pass::Grow => entries.for_each(|(tile, entry)| {
-                    if entry.is_mapped() && self.table.leaf(tile).is_err() {
-                        self.add_leaf(tile);
-                    }
-                }),
-                _ => entries.map(change).for_each(|change| self.set(change)),
-            };
+        match self.pass {
+            Pass::Grow if heap.is_mapped() => {
+                self.grow_each(entries.filter(|change| change.1.is_mapped()).map(|change| change.0))
+            }
+            Pass::Grow => {}
+            Pass::Write => self.write_each(heap, entries),
+            Pass::Prune => entries.for_each(|(tile, _)| {
+                prune(&mut self.table.root, self.table.root_shift, tile..tile + 1)
+            }),
         }
-        let (mut gained, mut lost, mut tiles, mut has_emptied) = (0, 0, 0, false);
-        // The root is found once. If it is a leaf, it stands as its own only child.
-        let shift = self.table.root_shift;
-        let (subtrees, bits) = match &mut self.table.root {
-            root if shift == 0 => (core::slice::from_mut(root), FANOUT_BITS),
-            Some(root) => match &mut root.slots {
-                Slots::Children(children) => (&mut children[..], shift),
-                Slots::Entries(_) => return,
-            },
-            None => return,
-        };
-        for (tile, entry) in entries {
-            tiles += 1;
-            let subtree = &mut subtrees[(tile >> bits) as usize];
-            let Ok((entries, used)) = leaf_in(subtree, bits, tile) else { continue };
-            let old = core::mem::replace(&mut entries[slot(tile, 0)], entry);
-            *used = *used + u32::from(entry.is_mapped()) - u32::from(old.is_mapped());
-            has_emptied |= *used == 0;
-            gained += usize::from(entry.is_mapped());
-            if old.heap_difference(heap) == 0 {
-                lost += 1;
-            } else {
-                self.references.lose(old, 1);
+    }
+
+    #[inline]
+    fn grow_each(&mut self, mut tiles: impl Iterator<Item = u32>) {
+        loop {
+            let (subtrees, bits) = subtrees(self.table);
+            let lacks_leaf = |&tile: &u32| match subtrees.get_mut((tile >> bits) as usize) {
+                Some(leaf) if bits == FANOUT_BITS => leaf.is_none(),
+                Some(subtree) => leaf_in(subtree, bits, tile).is_err(),
+                None => true,
+            };
+            if !tiles.find(lacks_leaf).is_some_and(|tile| self.add_leaf(tile)) {
+                return;
             }
         }
+    }
+
+    #[inline(never)]
+    fn write_each(&mut self, heap: Entry, entries: impl Iterator<Item = (u32, Entry)>) {
+        let (mut gained, mut lost) = (0, 0);
+        let (subtrees, bits) = subtrees(self.table);
+        self.changes += entries.size_hint().1.unwrap_or(0);
+        for (tile, entry) in entries {
+            let Some(subtree) = subtrees.get_mut((tile >> bits) as usize) else { break };
+            let Ok((entries, used)) = leaf_in(subtree, bits, tile) else { continue };
+            let old = core::mem::replace(&mut entries[slot(tile, 0)], entry);
+            if entry.is_mapped() {
+                (*used, gained) = (*used + 1, gained + 1);
+            }
+            if old.is_mapped() {
+                *used -= 1;
+                self.needs_pruning |= *used == 0;
+                match old.heap_difference(heap) {
+                    0 => lost += 1,
+                    _ => self.references.lose(old, 1),
+                }
+            }
+        }
+        // Not sooner: a tile that is named twice loses a reference which is only counted here.
         self.references.gain(heap, gained);
         self.references.lose(heap, lost);
-        (self.changes, self.needs_pruning) =
-            (self.changes + tiles, self.needs_pruning | has_emptied);
     }
 
     #[inline]
@@ -319,6 +330,20 @@ fn leaf_mut<'a>(table: &'a mut PageTable, tile: u32) -> Leaf<'a> {
     leaf_in(&mut table.root, table.root_shift + FANOUT_BITS, tile)
 }
 
+/// The children of the root, and the bits of a tile number that each spans. A root that is a leaf
+/// stands as its own only child.
+#[inline]
+fn subtrees<'a, 'd>(table: &'a mut PageTable<'d>) -> (&'a mut [Tree<'d>], u32) {
+    let bits = table.root_shift;
+    match &mut table.root {
+        root if bits == 0 => (core::slice::from_mut(root), FANOUT_BITS),
+        root => match root.as_mut().map(|root| &mut root.slots) {
+            Some(Slots::Children(children)) => (children, bits),
+            _ => (&mut [], bits),
+        },
+    }
+}
+
 /// `tree` spans `bits` bits of a tile number.
 #[inline]
 fn leaf_in<'a>(mut tree: &'a mut Tree, mut bits: u32, tile: u32) -> Leaf<'a> {
@@ -345,11 +370,10 @@ fn add_path<'d>(
         let node = match tree {
             Some(node) => node,
             None => {
-                let slots = match shift {
-                    0 => Slots::Entries([Entry::UNMAPPED; FANOUT]),
-                    _ => Slots::Children([const { None }; FANOUT]),
-                };
-                let node = tree.insert(nodes.own(Node { used: 0, slots })?);
+                let node = tree.insert(nodes.own_with(|| match shift {
+                    0 => Node { used: 0, slots: Slots::Entries([Entry::UNMAPPED; FANOUT]) },
+                    _ => Node { used: 0, slots: Slots::Children([const { None }; FANOUT]) },
+                })?);
                 siblings.into_iter().for_each(|used| *used += 1);
                 node
             }

@@ -151,9 +151,11 @@ impl<'d> World<'d> {
         let resource = self.choose_resource(|resource| resource.entries().is_some())?;
         let (layout, heap) = (&resource.model.layout, self.choose_heap());
         let heap = heap.filter(|_| !self.choices.one_in(32));
+        // Batches of single tiles take a way of their own.
+        let most = if self.choices.one_in(4) { 1 } else { 700 };
         let regions = (!self.choices.one_in(3)).then(|| {
             (0..self.about(1, 3).min(4))
-                .map(|_| self.choose_region(layout, 700))
+                .map(|_| self.choose_region(layout, most))
                 .collect::<Vec<_>>()
         });
         let tiles: Option<Vec<u32>> = match &regions {
@@ -207,7 +209,8 @@ impl<'d> World<'d> {
             resource.model.entries().and(tiles.iter().zip(&targets).map(change).collect());
         let call = (queue, &resource.real, &tiles, &heap.real, &targets);
         let ((), changes) = self.agree(("map_tiles", &call), result, changes)?;
-        self.queues[queue].work.push_back(Work::Update(resource.model, changes, Some(heap.model)));
+        let held = targets.iter().any(|&target| target != NULL_TILE).then_some(heap.model);
+        self.queues[queue].work.push_back(Work::Update(resource.model, changes, held));
         Some(())
     }
 

@@ -234,3 +234,44 @@ fn only_a_reserved_resource_has_mappings() {
         rig.rejects(Rule::NotReserved, || committed.tile_mappings());
     });
 }
+
+#[test]
+fn single_tiles_of_many_subresources_take_a_range_each_or_share_one() {
+    with_rig(|rig| {
+        let (resource, heap) = (rig.reserved(ARRAY), rig.heap(16));
+        // Subresources 0, 16 and 32 compete for one place among the grids that a batch keeps.
+        let starts = [at(3, 1, 0), at(0, 0, 16), at(1, 1, 11), at(0, 0, 32), at(3, 1, 0)];
+        let mut regions = starts.map(|start| TileRegion::run(start, 1));
+        regions[2].size = TileRegionSize::Box([1; 3]);
+        let after = |ranges: &[TileRange]| {
+            let update = TileUpdate::new(&regions, &heap).with_ranges(ranges);
+            rig.queue.update_tile_mappings(&resource, &update).unwrap();
+            mapped(&resource)
+        };
+        assert_eq!(after(&[TileRange::new(2, 5)]), [(7, 6), (41, 4), (43, 3), (86, 5)]);
+        let (new, reuse, null, skip) =
+            (TileRange::new, TileRange::reuse, TileRange::null, TileRange::skip);
+        let own = [new(9, 1), skip(1), null(1), reuse(0, 1), skip(1)];
+        assert_eq!(after(&own), [(7, 9), (43, 3), (86, 0)]);
+        assert_eq!(after(&[skip(1), new(10, 3), null(1)]), [(41, 11), (43, 10), (86, 12)]);
+        assert_eq!(after(&[reuse(1, 5)]), [(7, 1), (41, 1), (43, 1), (86, 1)]);
+        assert_eq!(after(&[null(5)]), []);
+        assert_eq!(rig.device.statistics().page_table_nodes, 0);
+    });
+}
+
+#[test]
+fn a_tile_that_a_batch_names_twice_holds_its_heap_once() {
+    with_rig(|rig| {
+        let (buffer, old, new) = (rig.reserved_buffer(2), rig.heap(1), rig.heap(1));
+        rig.queue.map_tiles(&buffer, &[1], &old, &[0]).unwrap();
+        rig.queue.map_tiles(&buffer, &[0, 0, 1], &new, &[0; 3]).unwrap();
+        assert_eq!(rig.device.statistics().heaps, 2);
+        drop((old, new));
+        for (tile, heaps_left) in [(0, 1), (1, 0)] {
+            let regions = [run(tile, 1)];
+            rig.queue.update_tile_mappings(&buffer, &TileUpdate::unmap(Some(&regions))).unwrap();
+            assert_eq!(rig.device.statistics().heaps, heaps_left);
+        }
+    });
+}

@@ -3,6 +3,7 @@
 //! On an idle queue they change the page table straight from the caller's arguments. Otherwise
 //! they store their changes, and set aside every node that those could need.
 
+use super::tile_update::{Extent, first_entry};
 use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
 use crate::debug;
 use crate::device::{Device, Resource};
@@ -16,9 +17,20 @@ type Batch = heapless::Vec<Change, 4, u8>;
 
 /// Checked changes to the mappings of one resource.
 enum Changes<'a, 'd> {
-    Update { update: &'a TileUpdate<'a, 'd>, tiles: u64 },
-    Scatter { tiles: &'a [u32], heap: &'a Heap<'d>, heap_tiles: &'a [u32] },
-    Copy { src: &'a Resource<'d>, runs: &'a [TileRuns; 2] },
+    Update {
+        update: &'a TileUpdate<'a, 'd>,
+        extent: Extent,
+    },
+    /// With no heap if every tile is unmapped.
+    Scatter {
+        tiles: &'a [u32],
+        heap: Option<&'a Heap<'d>>,
+        heap_tiles: &'a [u32],
+    },
+    Copy {
+        src: &'a Resource<'d>,
+        runs: &'a [TileRuns; 2],
+    },
     Stored(&'a List<'d, Batch>),
 }
 
@@ -43,8 +55,8 @@ impl<'d> Queue<'d> {
         update: &TileUpdate<'_, 'd>,
     ) -> Result {
         self.check_mappable(resource, update.heap)?;
-        let tiles = update.check(resource.layout())?;
-        self.remap(resource, &Changes::Update { update, tiles }, update.flags)
+        let extent = update.check(resource.layout())?;
+        self.remap(resource, &Changes::Update { update, extent }, update.flags)
     }
 
     /// The fast way to map many scattered tiles: the tile numbered `tiles[i]` is mapped to
@@ -58,13 +70,15 @@ impl<'d> Queue<'d> {
     ) -> Result {
         self.check_mappable(resource, Some(heap))?;
         Quantity::HeapTileCount.exactly(heap_tiles.len() as u64, tiles.len() as u64)?;
-        let highest = tiles.iter().fold(0, |highest, &tile| tile.max(highest));
-        Quantity::Tile.below(highest, resource.layout().total_tiles())?;
-        // One more than the highest, in which the null tile wraps round to nothing.
-        let end = heap_tiles.iter().fold(0, |end, &tile| tile.wrapping_add(1).max(end));
-        if let Some(highest) = end.checked_sub(1) {
-            Quantity::HeapTile.below(highest, heap.tile_count())?;
+        let (count, heap_count) = (resource.layout().total_tiles(), heap.tile_count());
+        if let Some(tile) = find_rare(tiles, |tile| tile >= count) {
+            Quantity::Tile.below(tile, count)?;
         }
+        // The null tile wraps round to nothing.
+        if let Some(tile) = find_rare(heap_tiles, |tile| tile.wrapping_add(1) > heap_count) {
+            Quantity::HeapTile.below(tile, heap_count)?;
+        }
+        let heap = find_rare(heap_tiles, |tile| tile != NULL_TILE).map(|_| heap);
         self.remap(
             resource,
             &Changes::Scatter { tiles, heap, heap_tiles },
@@ -163,7 +177,10 @@ impl<'d> Changes<'_, 'd> {
             table.rewrite(nodes, &|writer| match *self {
                 Self::Copy { runs, .. } => copy_entries(writer, other, runs),
                 Self::Scatter { tiles, heap, heap_tiles } => {
-                    writer.set_each(Entry::new(heap.id(), 0), scattered(tiles, heap, heap_tiles))
+                    writer.set_each(first_entry(heap), scattered(tiles, heap, heap_tiles))
+                }
+                Self::Update { update, extent } if extent.is_scattered => {
+                    writer.set_each(first_entry(update.heap), update.scattered(resource.layout()))
                 }
                 _ => self.for_each(resource, |change| writer.set(change)),
             })
@@ -175,8 +192,8 @@ impl<'d> Changes<'_, 'd> {
     fn for_each(&self, resource: &Resource<'d>, mut visit: impl FnMut(Change)) {
         let change = |first, count, entry| Change { first, count, entry, advances: false };
         match *self {
-            Self::Update { update, tiles } => {
-                update.for_each_change(resource.layout(), tiles, visit)
+            Self::Update { update, extent } => {
+                update.for_each_change(resource.layout(), extent.tiles, visit)
             }
             Self::Scatter { tiles, heap, heap_tiles } => {
                 scattered(tiles, heap, heap_tiles)
@@ -218,9 +235,7 @@ impl<'d> Changes<'_, 'd> {
             Self::Update { update, .. } => {
                 Source::Batches(batches.take_reversed(), update.heap.cloned())
             }
-            Self::Scatter { heap, .. } => {
-                Source::Batches(batches.take_reversed(), Some(heap.clone()))
-            }
+            Self::Scatter { heap, .. } => Source::Batches(batches.take_reversed(), heap.cloned()),
             Self::Stored(_) => unreachable!(),
         };
         let nodes = pools.reserve(Table::PageNodes, nodes.min(nodes_spanned(0..total, total)))?;
@@ -228,9 +243,21 @@ impl<'d> Changes<'_, 'd> {
     }
 }
 
+/// `find`, testing many values at a time without branches, so that it vectorises.
+#[inline(always)]
+fn find_rare(values: &[u32], test: impl Fn(u32) -> bool) -> Option<u32> {
+    let has_one =
+        |some: &&[u32]| some.iter().fold(0, |any, &value| any | -i32::from(test(value))) != 0;
+    values.chunks(512).find(has_one)?.iter().copied().find(|&value| test(value))
+}
+
 #[inline]
-fn scattered(tiles: &[u32], heap: &Heap, heap_tiles: &[u32]) -> impl Iterator<Item = (u32, Entry)> {
-    let first = Entry::new(heap.id(), 0);
+fn scattered(
+    tiles: &[u32],
+    heap: Option<&Heap>,
+    heap_tiles: &[u32],
+) -> impl Iterator<Item = (u32, Entry)> {
+    let first = first_entry(heap);
     let entry =
         move |&tile: &u32| if tile == NULL_TILE { Entry::UNMAPPED } else { first.advanced(tile) };
     tiles.iter().copied().zip(heap_tiles.iter().map(entry))

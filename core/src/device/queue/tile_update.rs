@@ -1,12 +1,15 @@
 //! The arguments of `UpdateTileMappings`, and the changes that they come to.
 
 use crate::error::{Quantity, Result, Rule};
-use crate::layout::{ResourceLayout, TileRegion, TileRuns};
-use crate::memory::{Heap, HeapId};
+use crate::layout::{Grids, ResourceLayout, TileRegion, TileRegionSize, TileRuns};
+use crate::memory::Heap;
 use crate::page_table::{Change, Entry};
 
 /// In [`Queue::map_tiles`](crate::Queue::map_tiles), the heap tile that means "unmapped".
 pub const NULL_TILE: u32 = u32::MAX;
+
+/// Firmware does without the code that only large batches of single tiles gain from.
+const SCATTERS: bool = !cfg!(target_os = "none");
 
 bitflags::bitflags! {
     /// `D3D12_TILE_MAPPING_FLAGS`.
@@ -28,6 +31,19 @@ pub enum TileRangeKind {
     Null,
     /// Left as they are.
     Skip,
+}
+
+impl TileRangeKind {
+    /// The entry of a range's tile `index`, and whether the next gets the next tile of the heap.
+    #[inline]
+    fn entry(self, heap: Entry, index: u32) -> Option<(Entry, bool)> {
+        match self {
+            Self::From(offset) => Some((heap.advanced(offset + index), true)),
+            Self::Reuse(offset) => Some((heap.advanced(offset), false)),
+            Self::Null => Some((Entry::UNMAPPED, false)),
+            Self::Skip => None,
+        }
+    }
 }
 
 /// What the next tiles of the regions are mapped to.
@@ -77,6 +93,15 @@ pub struct TileUpdate<'a, 'd> {
     pub flags: TileMappingFlags,
 }
 
+/// What checking an update found.
+#[derive(Clone, Copy)]
+pub(super) struct Extent {
+    /// In its regions.
+    pub tiles: u64,
+    /// Each region is one tile, with a range of its own unless one range is for all.
+    pub is_scattered: bool,
+}
+
 impl<'a, 'd> TileUpdate<'a, 'd> {
     /// Maps `regions` to the first tiles of `heap`.
     pub fn new(regions: &'a [TileRegion], heap: &'a Heap<'d>) -> Self {
@@ -99,21 +124,53 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         Self { ranges: Some(ranges), ..self }
     }
 
-    /// Checks the update against a resource, and returns the number of tiles in its regions.
-    pub(super) fn check(&self, layout: &ResourceLayout) -> Result<u64> {
-        let mut region_tiles = 0;
-        self.for_each_runs(layout, |runs| region_tiles += u64::from(runs.len()))?;
-        let mut range_tiles = 0u64;
-        for (kind, count) in self.ranges(region_tiles) {
+    pub(super) fn check(&self, layout: &ResourceLayout) -> Result<Extent> {
+        let (mut region_tiles, mut range_tiles, mut are_single) = (0, 0u64, true);
+        let mut grids = Grids::new(layout);
+        for region in self.regions.unwrap_or(&[]) {
+            let grid = grids.of(region.start.subresource)?;
+            if SCATTERS && matches!(region.size, TileRegionSize::Run(1)) {
+                grid.checked_tile(region.start)?;
+                region_tiles += 1;
+            } else {
+                let tiles = grid.runs(region)?.len();
+                (region_tiles, are_single) =
+                    (region_tiles + u64::from(tiles), are_single && tiles == 1);
+            }
+        }
+        if self.regions.is_none() {
+            (region_tiles, are_single) = (layout.total_tiles().into(), false);
+        }
+
+        let (heap_tiles, mut are_paired) = (self.heap.map(Heap::tile_count), true);
+        for (kind, count) in self.counted_ranges(region_tiles) {
+            are_paired &= count == 1;
             range_tiles = range_tiles.saturating_add(count);
             let end = match kind {
                 TileRangeKind::From(offset) => u64::from(offset).saturating_add(count),
                 TileRangeKind::Reuse(offset) => u64::from(offset) + 1,
                 TileRangeKind::Null | TileRangeKind::Skip => continue,
             };
-            Quantity::HeapRangeEnd.at_most(end, self.heap.ok_or(Rule::NoHeap)?.tile_count())?;
+            Quantity::HeapRangeEnd.at_most(end, heap_tiles.ok_or(Rule::NoHeap)?)?;
         }
-        Quantity::RangeTiles.exactly(range_tiles, region_tiles).map(|()| region_tiles)
+        Quantity::RangeTiles.exactly(range_tiles, region_tiles)?;
+        let is_scattered = SCATTERS && are_single && (are_paired || self.ranges().len() == 1);
+        Ok(Extent { tiles: region_tiles, is_scattered })
+    }
+
+    /// The tiles and entries of an update that was checked, and found to be scattered.
+    #[inline]
+    pub(super) fn scattered(&self, layout: &ResourceLayout) -> impl Iterator<Item = (u32, Entry)> {
+        let (mut grids, ranges, heap) = (Grids::new(layout), self.ranges(), first_entry(self.heap));
+        self.regions.unwrap_or(&[]).iter().enumerate().filter_map(
+            #[inline(always)]
+            move |(index, region)| {
+                let (range, within) =
+                    ranges.get(index).map_or((&ranges[0], index), |range| (range, 0));
+                let (entry, _) = range.kind.entry(heap, within as u32)?;
+                Some((grids.of(region.start.subresource).ok()?.tile(region.start), entry))
+            },
+        )
     }
 
     /// The changes of an update that was checked, and found to have `tiles`.
@@ -124,49 +181,43 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         tiles: u64,
         mut visit: impl FnMut(Change),
     ) {
-        let heap = self.heap.map_or(HeapId(0), Heap::id);
-        let mut ranges = self.ranges(tiles);
-        let (mut kind, mut left) = (TileRangeKind::Skip, 0);
-        let _ = self.for_each_runs(layout, |runs| {
+        let heap = first_entry(self.heap);
+        let mut ranges = self.counted_ranges(tiles);
+        let (mut kind, mut len, mut used) = (TileRangeKind::Skip, 0, 0);
+        let mut grids = Grids::new(layout);
+        let whole = self.regions.is_none().then(|| TileRuns::run(0, layout.total_tiles()));
+        let runs = |region: &TileRegion| grids.of(region.start.subresource).ok()?.runs(region).ok();
+        for runs in self.regions.unwrap_or(&[]).iter().filter_map(runs).chain(whole) {
             runs.for_each_row(|mut row| {
                 while !row.is_empty() {
-                    if left == 0 {
+                    if used == len {
                         let Some(next) = ranges.next() else { return };
-                        (kind, left) = next;
+                        ((kind, len), used) = (next, 0);
                     }
-                    let (first, count) = (row.start, left.min(row.len() as u64) as u32);
-                    (row.start, left) = (first + count, left - u64::from(count));
-                    let (entry, advances) = match kind {
-                        TileRangeKind::From(offset) => {
-                            kind = TileRangeKind::From(offset + count);
-                            (Entry::new(heap, offset), true)
-                        }
-                        TileRangeKind::Reuse(offset) => (Entry::new(heap, offset), false),
-                        TileRangeKind::Null => (Entry::UNMAPPED, false),
-                        TileRangeKind::Skip => continue,
-                    };
-                    visit(Change { first, count, entry, advances });
+                    let (first, count) = (row.start, (len - used).min(row.len() as u64) as u32);
+                    if let Some((entry, advances)) = kind.entry(heap, used as u32) {
+                        visit(Change { first, count, entry, advances });
+                    }
+                    (row.start, used) = (first + count, used + u64::from(count));
                 }
             });
-        });
-    }
-
-    #[inline]
-    fn for_each_runs(&self, layout: &ResourceLayout, mut visit: impl FnMut(TileRuns)) -> Result {
-        match self.regions {
-            Some(regions) => layout.for_each_runs(regions, visit),
-            None => {
-                visit(TileRuns::run(0, layout.total_tiles()));
-                Ok(())
-            }
         }
     }
 
     #[inline]
-    fn ranges(&self, tiles: u64) -> impl Iterator<Item = (TileRangeKind, u64)> {
-        let ranges =
-            self.ranges.unwrap_or(&[TileRange { kind: TileRangeKind::From(0), count: None }]);
+    fn ranges(&self) -> &'a [TileRange] {
+        self.ranges.unwrap_or(&[TileRange { kind: TileRangeKind::From(0), count: None }])
+    }
+
+    #[inline]
+    fn counted_ranges(&self, tiles: u64) -> impl Iterator<Item = (TileRangeKind, u64)> {
+        let ranges = self.ranges();
         let default = if ranges.len() == 1 { tiles } else { 1 };
         ranges.iter().map(move |range| (range.kind, range.count.map_or(default, u64::from)))
     }
+}
+
+#[inline]
+pub(super) fn first_entry(heap: Option<&Heap>) -> Entry {
+    heap.map_or(Entry::UNMAPPED, |heap| Entry::new(heap.id(), 0))
 }
