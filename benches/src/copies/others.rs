@@ -40,13 +40,16 @@ fn against_memcpy(
 pub fn other_patterns(report: &mut Report) {
     let buffers = buffers(LARGE);
     let amd = "x0 x1 x2 x3 y0 y1 y2 x4 x5^y3 x6^y4 x8^y5 x7^y6 y3 x6 y6 x8";
-    let kinds: [(&str, &dyn Fn(u32) -> Pattern); 6] = [
+    let kinds: [(&str, &dyn Fn(u32) -> Pattern); 9] = [
         ("MSAA 2", &|bytes| Pattern::standard_msaa(bytes, 2).unwrap()),
         ("MSAA 4", &|bytes| Pattern::standard_msaa(bytes, 4).unwrap()),
+        ("MSAA 8", &|bytes| Pattern::standard_msaa(bytes, 8).unwrap()),
         ("MSAA 16", &|bytes| Pattern::standard_msaa(bytes, 16).unwrap()),
         ("Morton 2D", &|bytes| Pattern::morton_2d(bytes, 128).unwrap()),
         ("Morton 3D", &|bytes| Pattern::morton_3d(bytes, 32).unwrap()),
         ("AMD XOR", &|bytes| Pattern::parse(amd, bytes, None).unwrap()),
+        ("Intel TileX", &|bytes| Pattern::intel_tile_x(bytes).unwrap()),
+        ("Intel TileY", &|bytes| Pattern::intel_tile_y(bytes).unwrap()),
     ];
     for (name, make) in kinds {
         let cell = |case: Case| {

@@ -4,18 +4,18 @@
 //! memory the later wins.
 
 use super::kernel::{Direction, Kernel, Piece, Prefetch, Stores, Transfer, with_scratch};
-use super::pattern::GROUP_BITS;
+use super::pattern::{GROUP_BITS, MAX_TILE_BITS, STREAMED_RUN};
 use super::view::{Arrangement, Memory, Part, Tiles, View, cuts, for_each_run};
 use crate::bytes::Span;
-use crate::layout::TILE_SIZE;
+use crate::layout::{TILE_SIZE, volume};
 
 /// A large copy out of tiles takes this many bytes of them together: memory likes long rows, and
 /// the group that is prefetched has to fit the L2 cache beside the one before it.
 const READ_GROUP_BITS: u8 = 18;
-/// A large copy into wide 2D tiles goes across a group of them in bands of rows, so that it reads
-/// the linear side nearly in order.
-const BAND_GROUP_BITS: u8 = 22;
-const BAND_ROWS: u32 = 16;
+/// A large copy into tiles goes across them in bands of rows or of slices, so that it reads the
+/// linear side nearly in order. A band is just thick enough for whole blocks and runs, and is cut
+/// where it has this many bytes.
+const BAND_BITS: u8 = 20;
 
 /// The part of a copy that one thread does.
 ///
@@ -58,16 +58,15 @@ impl<'a> Copier<'a> {
             return;
         }
         match (&dst.arrangement, &src.arrangement) {
-            (Arrangement::Tiled(tiles), _) if self.goes_in_bands(dst, tiles, src) => {
+            (Arrangement::Tiled(tiles), _) if self.goes_in_bands(dst, tiles, src, size[0]) => {
                 self.fill_bands(dst, src, size);
             }
             (Arrangement::Tiled(tiles), _) => {
-                let tiles = &tiles.grouped(GROUP_BITS);
+                let tiles = &tiles.grouped(self.group_bits(dst, size, GROUP_BITS));
                 dst.for_each_part(tiles, size, |part| self.fill_tile(dst, tiles, src, part));
             }
             (_, Arrangement::Tiled(tiles)) => {
-                let is_large = self.stores.are_streamed() && matches!(src.memory, Memory::Flat(_));
-                let tiles = &tiles.grouped(if is_large { READ_GROUP_BITS } else { GROUP_BITS });
+                let tiles = &tiles.grouped(self.group_bits(src, size, READ_GROUP_BITS));
                 src.for_each_part(tiles, size, |part| self.read_tile(dst, src, tiles, part));
             }
             (&Arrangement::Linear(dst_pitch), &Arrangement::Linear(src_pitch)) => {
@@ -105,28 +104,44 @@ impl<'a> Copier<'a> {
         }
     }
 
+    /// How many bytes of tiles that are side by side to take as one piece.
     #[inline]
-    fn goes_in_bands(&self, dst: &View, tiles: &Tiles, src: &View) -> bool {
-        let [x_bits, _, z_bits] = tiles.pattern.tile_bits;
+    fn group_bits(&self, tiled: &View, size: [u32; 3], if_streamed: u8) -> u8 {
+        match tiled.memory {
+            Memory::Flat(_) if self.stores.are_streamed() => if_streamed,
+            _ if cfg!(target_os = "none") => GROUP_BITS,
+            // A small box is cut as seldom as can be, as each piece costs about as much as 2 KB.
+            Memory::Flat(_) if volume(size) < TILE_SIZE => MAX_TILE_BITS as u8,
+            _ => GROUP_BITS,
+        }
+    }
+
+    #[inline]
+    fn goes_in_bands(&self, dst: &View, tiles: &Tiles, src: &View, width: u32) -> bool {
         self.stores.are_streamed()
             && self.share.count == 1
             && matches!(
                 (dst.memory, src.memory, src.arrangement),
                 (Memory::Flat(_), Memory::Flat(_), Arrangement::Linear(_))
             )
-            && (x_bits >= 9 && z_bits == 0 && tiles.grid[0] > 1)
+            && width > 1 << tiles.pattern.tile_bits[0]
     }
 
     #[inline(never)]
     fn fill_bands(&mut self, dst: &View<'a>, src: &View<'a>, size: [u32; 3]) {
-        let Arrangement::Tiled(Tiles { corner: [_, top, _], .. }) = dst.arrangement else { return };
-        for (y, rows) in cuts(top, size[1], BAND_ROWS.ilog2() as u8) {
-            let (dst, src) = (&dst.at([0, y - top, 0]), &src.at([0, y - top, 0]));
+        let Arrangement::Tiled(Tiles { corner, pattern, .. }) = dst.arrangement else { return };
+        let axis = if pattern.tile_bits[2] > 0 { 2 } else { 1 };
+        let in_run = |&bit: &u8| pattern.column(axis, bit.into()) < STREAMED_RUN;
+        let (least, most) = (pattern.block()[axis], pattern.tile_bits[axis]);
+        let band_bits = (least..most).find(|bit| !in_run(bit)).unwrap_or(most);
+        let group_bits = (BAND_BITS + most - band_bits).min(MAX_TILE_BITS as u8);
+        for (start, thickness) in cuts(corner[axis], size[axis], band_bits) {
+            let (mut position, mut size) = ([0; 3], size);
+            (position[axis], size[axis]) = (start - corner[axis], thickness);
+            let (dst, src) = (&dst.at(position), &src.at(position));
             let Arrangement::Tiled(tiles) = dst.arrangement else { return };
-            let tiles = &tiles.grouped(BAND_GROUP_BITS);
-            dst.for_each_part(tiles, [size[0], rows, size[2]], |part| {
-                self.fill_tile(dst, tiles, src, part)
-            });
+            let tiles = &tiles.grouped(group_bits);
+            dst.for_each_part(tiles, size, |part| self.fill_tile(dst, tiles, src, part));
         }
     }
 

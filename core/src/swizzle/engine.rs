@@ -33,7 +33,7 @@ impl Default for Engine<'_> {
 
 impl Engine<'_> {
     /// The best kernel on one thread, streaming from where a copy outgrows a common L3 cache.
-    pub const DEFAULT: Self = Self { kernel: None, workers: None, streaming_from: 12 << 20 };
+    pub const DEFAULT: Self = Self { kernel: None, workers: None, streaming_from: 10 << 20 };
 
     /// The kernel that copies run on.
     #[inline]

@@ -12,6 +12,8 @@ pub(super) const CELL_BITS: usize = 4;
 pub(super) const LINE_BITS: usize = 6;
 /// Smaller tiles are always walked in groups of this many bytes.
 pub(super) const GROUP_BITS: u8 = 16;
+/// Memory takes streamed lines at full speed if they come in runs of this many bytes.
+pub(super) const STREAMED_RUN: u32 = 512;
 /// The block of every standard pattern: 4 rows of one line.
 pub(super) const TRANSPOSED_BLOCK: [u8; 3] = [6, 2, 0];
 pub(super) const MAX_BLOCK_LINES: usize = 16;
@@ -179,6 +181,16 @@ impl Pattern {
             }
         }
         offset % self.tile_bytes()
+    }
+
+    /// The shape of a block in bits, which is a single byte if the pattern has none.
+    #[inline]
+    pub(super) const fn block(&self) -> [u8; 3] {
+        match self.blocks {
+            Blocks::Transposed => TRANSPOSED_BLOCK,
+            Blocks::Gathered(block) => block,
+            Blocks::Irregular => [0; 3],
+        }
     }
 
     #[inline]

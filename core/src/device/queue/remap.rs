@@ -3,7 +3,7 @@
 //! On an idle queue they change the page table straight from the caller's arguments. Otherwise
 //! they store their changes, and set aside every node that those could need.
 
-use super::tile_update::{Extent, first_entry};
+use super::tile_update::{Extent, SCATTERS, first_entry};
 use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
 use crate::debug;
 use crate::device::{Device, Resource};
@@ -179,7 +179,7 @@ impl<'d> Changes<'_, 'd> {
                 Self::Scatter { tiles, heap, heap_tiles } => {
                     writer.set_each(first_entry(heap), scattered(tiles, heap, heap_tiles))
                 }
-                Self::Update { update, extent } if extent.is_scattered => {
+                Self::Update { update, extent } if SCATTERS && extent.is_scattered => {
                     writer.set_each(first_entry(update.heap), update.scattered(resource.layout()))
                 }
                 _ => self.for_each(resource, |change| writer.set(change)),

@@ -9,7 +9,7 @@ use crate::page_table::{Change, Entry};
 pub const NULL_TILE: u32 = u32::MAX;
 
 /// Firmware does without the code that only large batches of single tiles gain from.
-const SCATTERS: bool = !cfg!(target_os = "none");
+pub(super) const SCATTERS: bool = !cfg!(target_os = "none");
 
 bitflags::bitflags! {
     /// `D3D12_TILE_MAPPING_FLAGS`.
@@ -154,7 +154,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
             Quantity::HeapRangeEnd.at_most(end, heap_tiles.ok_or(Rule::NoHeap)?)?;
         }
         Quantity::RangeTiles.exactly(range_tiles, region_tiles)?;
-        let is_scattered = SCATTERS && are_single && (are_paired || self.ranges().len() == 1);
+        let is_scattered = are_single && (are_paired || self.ranges().len() == 1);
         Ok(Extent { tiles: region_tiles, is_scattered })
     }
 

@@ -1,13 +1,14 @@
 //! The kernels for whole blocks, written once over the vector type.
 //!
-//! They walk the linear side in order and write whole cache lines, which is what streaming stores
-//! and write-combined memory need. The destination is never read.
+//! They write whole cache lines, which is what streaming stores and write-combined memory need.
+//! The destination is never read.
 #![allow(dead_code, reason = "small targets have no vector that streams")]
 
 use super::vector::{CELL, LINE, Vector};
+use super::walk::for_each_block;
 use super::{Direction, Prefetch, Transfer};
 use crate::bytes::Span;
-use crate::swizzle::pattern::{LINE_BITS, TRANSPOSED_BLOCK};
+use crate::swizzle::pattern::TRANSPOSED_BLOCK;
 
 /// A loop of up to four rounds that is unrolled also in a build for size, as firmware's is.
 macro_rules! unrolled {
@@ -31,74 +32,24 @@ macro_rules! unrolled {
 /// The pattern is [`Blocks::Transposed`], the box is whole blocks, and `V` can run on it.
 #[inline(always)]
 pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, ahead: Option<&Prefetch>) {
-    let flips = [4, 5].map(|bit| transfer.pattern.column(0, bit));
-    let block = BlockLines { tiled: transfer.tiled, pitch: transfer.pitch[0], flips };
-    // Memory takes streamed lines faster in adjacent pairs, which two blocks may make together.
-    const PAIR: [u8; 3] = [6, 3, 0];
-    let makes_pairs = ahead.is_some()
-        && transfer.direction == Direction::ToTiles
-        && transfer.pattern.column(1, 2) as usize == LINE
-        && transfer.is_whole(PAIR);
-    if makes_pairs {
-        for_each_block::<V>(
-            transfer,
-            PAIR,
-            ahead,
-            #[inline(always)]
-            |linear, offset, direction, stream| {
-                // SAFETY: both blocks lie in the box.
-                unsafe {
-                    block.transpose::<V>(linear, offset, direction, stream);
-                    block.transpose::<V>(
-                        linear.add(4 * block.pitch),
-                        offset ^ LINE as u32,
-                        direction,
-                        stream,
-                    );
-                }
-            },
-        );
-    } else {
-        for_each_block::<V>(
-            transfer,
-            TRANSPOSED_BLOCK,
-            ahead,
-            #[inline(always)]
-            |linear, offset, direction, stream| {
-                // SAFETY: the block lies in the box.
-                unsafe { block.transpose::<V>(linear, offset, direction, stream) }
-            },
-        );
-    }
-}
-
-/// Where the eight lines of a block are, from its first on each side.
-#[derive(Clone, Copy)]
-struct BlockLines {
-    tiled: *mut u8,
-    pitch: usize,
-    flips: [u32; 2],
-}
-
-impl BlockLines {
-    #[inline(always)]
-    unsafe fn transpose<V: Vector>(
-        self,
-        linear: *mut u8,
-        offset: u32,
-        direction: Direction,
-        stream: bool,
-    ) {
-        let Self { tiled, pitch, flips: [x4, x5] } = self;
-        let row = |i: usize| linear.wrapping_add(i * pitch);
-        let line = |flip: u32| tiled.wrapping_add((offset ^ flip) as usize);
-        let rows = [row(0), row(1), row(2), row(3)];
-        let lines = [line(0), line(x4), line(x5), line(x4 ^ x5)];
-        let (dst, src) =
-            if direction == Direction::ToTiles { (lines, rows) } else { (rows, lines) };
-        // SAFETY: these eight lines are the caller's block.
-        unsafe { transpose_lines::<V>(dst, src, stream) }
-    }
+    let [x4, x5] = [4, 5].map(|bit| transfer.pattern.column(0, bit));
+    let (tiled, pitch) = (transfer.tiled, transfer.pitch[0]);
+    for_each_block::<V>(
+        transfer,
+        TRANSPOSED_BLOCK,
+        ahead,
+        #[inline(always)]
+        |linear, offset, direction, stream| {
+            let row = |i: usize| linear.wrapping_add(i * pitch);
+            let line = |flip: u32| tiled.wrapping_add((offset ^ flip) as usize);
+            let rows = [row(0), row(1), row(2), row(3)];
+            let lines = [line(0), line(x4), line(x5), line(x4 ^ x5)];
+            let (dst, src) =
+                if direction == Direction::ToTiles { (lines, rows) } else { (rows, lines) };
+            // SAFETY: these eight lines are the block, which lies in the box.
+            unsafe { transpose_lines::<V>(dst, src, stream) }
+        },
+    );
 }
 
 #[inline(always)]
@@ -150,63 +101,4 @@ pub(super) unsafe fn stream_bytes<V: Vector>(dst: Span, src: Span, mut ahead: Pr
 pub(super) unsafe fn put<V: Vector>(vector: V, to: *mut u8, stream: bool) {
     // SAFETY: `for_each_block` asks for streaming only on an aligned destination.
     unsafe { if stream { vector.stream(to) } else { vector.store(to) } }
-}
-
-/// Calls `visit` with each block's linear address and tiled offset, the direction, and whether to
-/// stream. In the cache, where branches would show, the last two are constants at each call.
-#[inline(always)]
-pub(super) fn for_each_block<V: Vector>(
-    transfer: &Transfer,
-    block: [u8; 3],
-    ahead: Option<&Prefetch>,
-    visit: impl Fn(*mut u8, u32, Direction, bool),
-) {
-    use Direction::{FromTiles, ToTiles};
-    let stream = transfer.destination_alignment().is_multiple_of(CELL);
-    match (transfer.direction, ahead) {
-        (ToTiles, None) => walk(
-            transfer,
-            block,
-            #[inline(always)]
-            |at, offset| visit(at, offset, ToTiles, false),
-        ),
-        (FromTiles, None) => walk(
-            transfer,
-            block,
-            #[inline(always)]
-            |at, offset| visit(at, offset, FromTiles, false),
-        ),
-        (direction, Some(&(mut ahead))) => {
-            let lines = 1 << (usize::from(block[0] + block[1] + block[2]) - LINE_BITS);
-            walk(
-                transfer,
-                block,
-                #[inline(always)]
-                |at, offset| {
-                    ahead.advance::<V>(lines);
-                    visit(at, offset, direction, stream);
-                },
-            );
-        }
-    }
-}
-
-#[inline(always)]
-fn walk(transfer: &Transfer, block: [u8; 3], mut visit: impl FnMut(*mut u8, u32)) {
-    let (pattern, left) = (transfer.pattern, transfer.corner[0]);
-    let right = left + transfer.size[0];
-    transfer.for_each_row(
-        left,
-        [block[1], block[2]],
-        #[inline(always)]
-        |mut linear, mut offset, _| {
-            let mut x = left;
-            while x < right {
-                visit(linear, offset);
-                x += 1 << block[0];
-                offset ^= pattern.step(0, block[0], x);
-                linear = linear.wrapping_add(1 << block[0]);
-            }
-        },
-    );
 }

@@ -1,21 +1,33 @@
 //! The kernel for regular patterns that are not transposes: MSAA, Morton, block linear.
+//!
+//! Each destination line is gathered from four cells. If the pattern splits cells, the block's bytes
+//! are first sorted into the destination's cells, on the stack.
 #![allow(dead_code, reason = "small targets have no vector that gathers")]
 
-use super::blocks::{for_each_block, put};
+use core::mem::MaybeUninit;
+
+use super::blocks::put;
 use super::vector::{CELL, LINE, Shuffle};
+use super::walk::for_each_block;
 use super::{Direction, Prefetch, Transfer};
 use crate::swizzle::pattern::{Blocks, CELL_BITS, LINE_BITS, MAX_BLOCK_LINES};
 
-/// Puts each destination line together from source cells.
-///
+const MAX_BITS: usize = LINE_BITS + MAX_BLOCK_LINES.ilog2() as usize;
+
+#[repr(align(64))]
+struct Sorted([u8; MAX_BLOCK_LINES * LINE]);
+
 /// # Safety
 /// The box is whole blocks of the pattern, and `V` can run on it.
 #[inline(always)]
 pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<&Prefetch>) {
     let Blocks::Gathered(block) = transfer.pattern.blocks else { return };
-    let plan = GatherPlan::new(transfer, block);
-    let tiled = transfer.tiled;
-    let lines = &plan.lines[..plan.line_count];
+    let mut bits = Bit::all(transfer, block);
+    let splits_cells = usize::from(transfer.pattern.run_bits) < CELL_BITS;
+    let sorter = splits_cells.then(|| Sorter::new(&mut bits));
+    let (lines, tiled) = (Lines::new(&bits), transfer.tiled);
+    let mut sorted = MaybeUninit::<Sorted>::uninit();
+    let sorted = sorted.as_mut_ptr().cast::<u8>();
     for_each_block::<V>(
         transfer,
         block,
@@ -23,127 +35,204 @@ pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<&Pref
         #[inline(always)]
         |linear, offset, direction, stream| {
             let tiled = tiled.wrapping_add(offset as usize);
-            let (dst, src) =
+            let (dst, mut src) =
                 if direction == Direction::ToTiles { (tiled, linear) } else { (linear, tiled) };
-            // SAFETY: the plan's offsets stay within the block, which lies in the box.
+            // SAFETY: sums of the bits' steps stay within the block, which lies in the box, or
+            // within `sorted`, of which `lines` reads only what `sorter` has written.
             unsafe {
-                match plan.part_count {
-                    _ if plan.keeps_cells => plan.gather::<V, 0>(lines, dst, src, stream),
-                    1 => plan.gather::<V, 1>(lines, dst, src, stream),
-                    2 => plan.gather::<V, 2>(lines, dst, src, stream),
-                    4 => plan.gather::<V, 4>(lines, dst, src, stream),
-                    8 => plan.gather::<V, 8>(lines, dst, src, stream),
-                    _ => plan.gather::<V, 16>(lines, dst, src, stream),
+                if let Some(sorter) = &sorter {
+                    sorter.sort::<V>(sorted, src);
+                    src = sorted;
                 }
+                lines.gather::<V>(dst, src, stream);
             }
         },
     );
 }
 
-/// Where in a block something is: its offset in the destination, and its cell and byte in the source.
-#[derive(Clone, Copy, Default)]
-struct Place {
-    dst: usize,
-    cell: usize,
-    byte: u8,
+/// How far one coordinate bit moves a byte, on one side.
+#[derive(Clone, Copy)]
+struct Step {
+    bytes: usize,
+    /// The same if the step is within a line, and otherwise at least a line, whatever the pitch.
+    rank: usize,
 }
 
-impl Place {
-    /// Every sum of `steps`, in counting order.
-    #[inline(always)]
-    fn sums<const N: usize>(steps: &[Self]) -> [Self; N] {
-        let mut sums = [Self::default(); N];
-        for i in 1..N.min(1 << steps.len()) {
-            let (rest, step) = (sums[i & (i - 1)], steps[i.trailing_zeros() as usize]);
-            let (dst, cell) = (rest.dst + step.dst, rest.cell + step.cell);
-            sums[i] = Self { dst, cell, byte: rest.byte | step.byte };
-        }
-        sums
-    }
+/// A coordinate bit of the block.
+#[derive(Clone, Copy)]
+struct Bit {
+    dst: Step,
+    src: Step,
 }
 
-/// How to make each destination line of a block.
-///
-/// A destination cell draws on `part_count` source cells. Its byte `b` is byte `indices[b] & 15`
-/// of part `indices[b] >> 4`.
-struct GatherPlan {
-    lines: [Place; MAX_BLOCK_LINES],
-    line_count: usize,
-    lanes: [Place; 4],
-    parts: [Place; CELL],
-    part_count: usize,
-    indices: [u8; LINE],
-    keeps_cells: bool,
-}
+type Bits = heapless::Vec<Bit, MAX_BITS>;
 
-impl GatherPlan {
-    fn new(transfer: &Transfer, block: [u8; 3]) -> Self {
-        const MAX_STEPS: usize = LINE_BITS + MAX_BLOCK_LINES.ilog2() as usize;
-        // What each coordinate bit of the block moves, lowest destination bit first.
-        let (mut steps, mut count) = ([Place::default(); MAX_STEPS], LINE_BITS);
-        for (axis, stride) in [1, transfer.pitch[0], transfer.pitch[1]].into_iter().enumerate() {
-            for bit in 0..usize::from(block[axis]) {
-                // Each side's step, and the same if it could be within a line or cell.
-                let linear = (stride << bit, if axis == 0 { 1 << bit } else { LINE });
+impl Bit {
+    /// In the order of the destination's address bits.
+    fn all(transfer: &Transfer, block: [u8; 3]) -> Bits {
+        let mut bits = Bits::new();
+        for (axis, count) in block.into_iter().enumerate() {
+            bits.extend((0..usize::from(count)).map(|bit| {
                 let column = transfer.pattern.column(axis, bit) as usize;
-                let ((dst, rank), (src, near)) = match transfer.direction {
-                    Direction::ToTiles => ((column, column), linear),
-                    Direction::FromTiles => (linear, (column, column)),
-                };
-                let (cell, byte) = if near < CELL { (0, src as u8) } else { (src, 0) };
-                let slot = if rank < LINE { rank.ilog2() as usize } else { count };
-                count += usize::from(rank >= LINE);
-                steps[slot] = Place { dst, cell, byte };
-            }
+                let tiled = Step { bytes: column, rank: column };
+                let rank = 1 << (axis * MAX_BITS + bit);
+                let linear = Step { bytes: transfer.stride(axis) << bit, rank };
+                match transfer.direction {
+                    Direction::ToTiles => Self { dst: tiled, src: linear },
+                    Direction::FromTiles => Self { dst: linear, src: tiled },
+                }
+            }));
         }
+        bits.sort_unstable_by_key(|bit| bit.dst.rank);
+        bits
+    }
+}
 
-        let mut part_steps = heapless::Vec::<Place, CELL_BITS>::new();
-        for step in steps[..CELL_BITS].iter_mut().filter(|step| step.byte == 0) {
-            step.byte = (CELL << part_steps.len()) as u8;
-            part_steps.extend([*step]);
+/// Every sum of `steps`, in counting order, and then zeros.
+#[inline]
+fn sums<const N: usize>(steps: impl Iterator<Item = usize>) -> [usize; N] {
+    let mut sums = [0; N];
+    for (bit, step) in steps.take(N.ilog2() as usize).enumerate() {
+        for index in 0..1 << bit {
+            sums[1 << bit | index] = sums[index] + step;
         }
+    }
+    sums
+}
+
+/// Where the destination lines of a block are, and where their cells come from.
+struct Lines {
+    count: usize,
+    dst: [usize; MAX_BLOCK_LINES],
+    src: [usize; MAX_BLOCK_LINES],
+    lanes: [usize; 4],
+}
+
+impl Lines {
+    fn new(bits: &[Bit]) -> Self {
+        let (lanes, lines) = (&bits[CELL_BITS..LINE_BITS], &bits[LINE_BITS..]);
         Self {
-            lines: Place::sums(&steps[LINE_BITS..count]),
-            line_count: 1 << (count - LINE_BITS),
-            lanes: Place::sums(&steps[CELL_BITS..LINE_BITS]),
-            parts: Place::sums(&part_steps),
-            part_count: 1 << part_steps.len(),
-            indices: Place::sums::<LINE>(&steps[..LINE_BITS]).map(|place| place.byte),
-            keeps_cells: usize::from(transfer.pattern.run_bits) == CELL_BITS,
+            count: 1 << lines.len(),
+            dst: sums(lines.iter().map(|bit| bit.dst.bytes)),
+            src: sums(lines.iter().map(|bit| bit.src.bytes)),
+            lanes: sums(lanes.iter().map(|bit| bit.src.bytes)),
         }
     }
 
-    /// `PARTS` is 0 if cells move whole.
     #[inline(always)]
-    unsafe fn gather<V: Shuffle, const PARTS: usize>(
-        &self,
-        lines: &[Place],
-        dst: *mut u8,
-        src: *const u8,
-        stream: bool,
-    ) {
-        for line in lines {
+    unsafe fn gather<V: Shuffle>(&self, dst: *mut u8, src: *const u8, stream: bool) {
+        for line in 0..self.count.min(MAX_BLOCK_LINES) {
             for first in (0..4 / V::LANES).map(|vector| vector * V::LANES) {
-                let cell = |part: usize, lane: usize| {
-                    src.wrapping_add(
-                        line.cell + self.parts[part].cell + self.lanes[first + lane].cell,
-                    )
-                };
                 // SAFETY: the caller's block holds these cells and this line.
                 unsafe {
-                    let mut vector = V::gather(|lane| cell(0, lane));
-                    if PARTS > 0 {
-                        let indices = V::load(self.indices.as_ptr().add(first * CELL));
-                        vector = vector.pick(indices, line.byte);
-                        for part in 1..PARTS {
-                            let flip = line.byte | (part * CELL) as u8;
-                            vector =
-                                vector.or(V::gather(|lane| cell(part, lane)).pick(indices, flip));
-                        }
-                    }
-                    put(vector, dst.add(line.dst + first * CELL), stream);
+                    let cells =
+                        V::gather(|lane| src.add(self.src[line] + self.lanes[first + lane]));
+                    put(cells, dst.add(self.dst[line] + first * CELL), stream);
                 }
             }
         }
     }
+}
+
+/// Sorts the bytes of a block into the destination's cells.
+///
+/// The `n` source cells that a destination cell draws on make `n` destination cells between them.
+/// As an address, `[cell | leaving bits | staying bits]` has to become `[leaving | staying | cell]`,
+/// and each round of interleaving the first half of the cells with the second rotates it by a bit.
+/// Every lane does this for a set of cells of its own.
+struct Sorter {
+    /// Where in the source the cells of a set are, the sets of a group, and the groups.
+    cells: [usize; CELL],
+    lanes: [usize; 4],
+    groups: [usize; MAX_BLOCK_LINES],
+    rounds: usize,
+    group_count: usize,
+    /// Shuffles within a cell, before the rounds and after them.
+    before: [u8; CELL],
+    after: [u8; CELL],
+}
+
+impl Sorter {
+    /// Changes the source steps of `bits` to those in the sorted block.
+    fn new(bits: &mut [Bit]) -> Self {
+        let (within, between) = bits.split_at_mut(CELL_BITS);
+        let in_cell = |bit: &Bit| bit.src.rank < CELL;
+        let arriving = || within.iter().filter(|bit| !in_cell(bit));
+        let (cells, rounds) = (sums(arriving().map(|bit| bit.src.bytes)), arriving().count());
+        let staying_then_leaving = within.iter().chain(&*between).filter(|bit| in_cell(bit));
+        let before = sums(staying_then_leaving.map(|bit| bit.src.bytes));
+        let mut next = [1, 1 << rounds];
+        let after = sums(within.iter().map(|bit| take_step(&mut next[usize::from(in_cell(bit))])));
+
+        // The other bits tell sets apart. The nearest go to the lanes, so a line is read only once.
+        let mut others = heapless::Vec::<&mut Step, MAX_BITS>::new();
+        let mut next = LINE;
+        for Bit { src, .. } in between {
+            match src.rank < CELL {
+                true => src.bytes = take_step(&mut next),
+                false => others.extend([src]),
+            }
+        }
+        others.sort_unstable_by_key(|step| step.rank);
+        let lanes = sums(others.iter().map(|step| step.bytes));
+        let groups = sums(others.iter().skip(2).map(|step| step.bytes));
+        let group_count = 1 << others.len().saturating_sub(2);
+        for (index, step) in others.into_iter().enumerate() {
+            step.bytes = if index < 2 { CELL << index } else { take_step(&mut next) };
+        }
+        let [before, after] = [before, after].map(|indices| indices.map(|index| index as u8));
+        Self { cells, lanes, groups, rounds, group_count, before, after }
+    }
+
+    #[inline(always)]
+    unsafe fn sort<V: Shuffle>(&self, sorted: *mut u8, src: *const u8) {
+        // SAFETY: passes on the caller's block.
+        unsafe {
+            match self.rounds {
+                0 => self.sort_sets::<V, 1>(sorted, src),
+                1 => self.sort_sets::<V, 2>(sorted, src),
+                2 => self.sort_sets::<V, 4>(sorted, src),
+                3 => self.sort_sets::<V, 8>(sorted, src),
+                _ => self.sort_sets::<V, 16>(sorted, src),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn sort_sets<V: Shuffle, const N: usize>(&self, sorted: *mut u8, src: *const u8) {
+        // SAFETY: the caller's block holds these cells, and `sorted` a line for each cell of a set
+        // in each group.
+        unsafe {
+            let before = V::gather(|_| self.before.as_ptr());
+            let after = V::gather(|_| self.after.as_ptr());
+            for group in 0..self.group_count.min(MAX_BLOCK_LINES / N) {
+                for first in (0..4 / V::LANES).map(|vector| vector * V::LANES) {
+                    let mut set = [before; N];
+                    for (cell, vector) in set.iter_mut().enumerate() {
+                        let start = src.add(self.groups[group] + self.cells[cell]);
+                        *vector =
+                            V::gather(|lane| start.add(self.lanes[first + lane])).shuffle(before);
+                    }
+                    for _ in 0..N.ilog2() {
+                        let old = set;
+                        for pair in 0..N / 2 {
+                            [set[2 * pair], set[2 * pair + 1]] =
+                                old[pair].interleave(old[N / 2 + pair]);
+                        }
+                    }
+                    for (cell, vector) in set.iter().enumerate() {
+                        vector
+                            .shuffle(after)
+                            .store(sorted.add((group * N + cell) * LINE + first * CELL));
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// The next of a row of address bits.
+#[inline]
+fn take_step(next: &mut usize) -> usize {
+    core::mem::replace(next, *next * 2)
 }

@@ -12,6 +12,7 @@ mod prefetch;
 mod runs;
 mod transfer;
 mod vector;
+mod walk;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
 mod x86;
 
@@ -22,7 +23,7 @@ pub(super) use prefetch::Prefetch;
 pub(super) use transfer::{Direction, Transfer};
 use vector::{Isa, PORTABLE};
 
-use super::pattern::{Blocks, TRANSPOSED_BLOCK};
+use super::pattern::Blocks;
 use crate::bytes::Span;
 
 /// From slowest to fastest.
@@ -114,10 +115,10 @@ impl Kernel {
 
     #[inline]
     fn swizzle(self, transfer: &Transfer, ahead: Option<&Prefetch>) {
-        let (kernel, block) = match transfer.pattern.blocks {
-            Blocks::Transposed => (Some(self.0.transpose), TRANSPOSED_BLOCK),
-            Blocks::Gathered(block) => (self.0.gather, block),
-            Blocks::Irregular => (None, [0; 3]),
+        let kernel = match transfer.pattern.blocks {
+            Blocks::Transposed => Some(self.0.transpose),
+            Blocks::Gathered(_) => self.0.gather,
+            Blocks::Irregular => None,
         };
         // SAFETY: the instruction set is available.
         let edge = |edge: &Transfer| unsafe { (self.0.runs)(edge) };
@@ -128,7 +129,7 @@ impl Kernel {
         let narrow = if is_quick_in_runs { self.0.narrow } else { 0 };
         // SAFETY: the instruction set is available, the pattern has such blocks, the addresses
         // have its alignment, and `split` passes a box of whole blocks.
-        transfer.split(block, narrow, |inside| unsafe { kernel(inside, ahead) }, edge);
+        transfer.split(narrow, |inside| unsafe { kernel(inside, ahead) }, edge);
     }
 
     /// Orders streaming stores before later ones.

@@ -51,12 +51,12 @@ impl Shuffle for uint8x16_t {
     }
 
     #[inline(always)]
-    unsafe fn pick(self, indices: Self, flip: u8) -> Self {
-        vqtbl1q_u8(self, veorq_u8(indices, vdupq_n_u8(flip)))
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        vqtbl1q_u8(self, indices)
     }
 
     #[inline(always)]
-    unsafe fn or(self, other: Self) -> Self {
-        vorrq_u8(self, other)
+    unsafe fn interleave(self, other: Self) -> [Self; 2] {
+        [vzip1q_u8(self, other), vzip2q_u8(self, other)]
     }
 }

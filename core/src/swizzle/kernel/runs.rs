@@ -1,15 +1,19 @@
 //! The kernel for any box of any pattern: it moves the short runs that stay together.
 //!
-//! There are no iterator chains in the inner loops: they are not always inlined into a function
-//! with target features, and then a small box takes twice as long.
+//! It lists where some rows start and where some runs lie in a row, and then moves each kind of run
+//! in a loop of its own, which has no decisions left to make. There are no iterator chains in those
+//! loops: they are not always inlined into a function with target features.
+
+use heapless::Vec;
 
 use super::blocks::transpose_lines;
 use super::vector::{CELL, Vector};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::Blocks;
 
-/// Runs of a row whose offsets are worked out at a time.
-const STRIP: usize = if cfg!(target_os = "none") { 8 } else { 64 };
+/// How many runs of a row, and how many rows, are listed at a time.
+const RUNS: usize = if cfg!(target_os = "none") { 8 } else { 128 };
+const ROWS: usize = if cfg!(target_os = "none") { 2 } else { 32 };
 
 /// # Safety
 /// `V` can run, and at any alignment if it has more than one lane.
@@ -26,9 +30,11 @@ pub(super) unsafe fn copy<V: Vector>(transfer: &Transfer) {
 
 #[cfg_attr(not(target_os = "none"), inline(always))]
 unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
-    let (pattern, pitch) = (transfer.pattern, transfer.pitch[0]);
+    let (pattern, tiled, pitch) = (transfer.pattern, transfer.tiled, transfer.pitch[0]);
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
     let (right, bottom, run) = (left + width, top + height, 1 << pattern.run_bits);
+    // Four rows that share a tiled line also share the work of finding it.
+    let has_fours = pattern.blocks == Blocks::Transposed && !cfg!(target_os = "none");
     let mut x = left;
     while x < right {
         let start = x;
@@ -38,7 +44,7 @@ unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
             x += head;
             flip = (start % run) ^ pattern.step(0, pattern.run_bits, x);
         }
-        let mut flips = heapless::Vec::<u32, STRIP>::new();
+        let mut flips = Vec::<u32, RUNS>::new();
         while right - x >= run && flips.push(flip).is_ok() {
             x += run;
             flip ^= pattern.step(0, pattern.run_bits, x);
@@ -46,41 +52,31 @@ unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
         let tail = if right - x < run { right - x } else { 0 };
         x += tail;
 
-        let (head, tail, skip) = (head as usize, tail as usize, (start - left) as usize);
-        let strip = Strip { head, flips: &flips, tail, tail_flip: flip };
-        let rows = |linear: *mut u8, offset| Rows {
-            tiled: transfer.tiled,
-            offset,
-            linear: linear.wrapping_add(skip),
-            pitch,
-            to_tiles,
-        };
-        if pattern.blocks != Blocks::Transposed || cfg!(target_os = "none") {
-            transfer.for_each_row(
-                start,
-                [0, 0],
-                #[inline(always)]
-                move |row, offset, _| {
-                    // SAFETY: the strip of each row lies in the box.
-                    unsafe { strip.copy::<V, 1>(rows(row, offset), run as usize) }
-                },
-            );
-            continue;
-        }
-        // Four rows share a tiled line, and so the work of finding it.
-        transfer.raised(top % 4).for_each_row(
+        let [head, run, tail] = [head as usize, run as usize, tail as usize];
+        let strip = Strip { tiled, pitch, to_tiles, head, flips: &flips, tail, tail_flip: flip };
+        transfer.for_each_slice(
             start,
-            [2, 0],
+            0,
             #[inline(always)]
-            move |first, offset, y| {
-                // SAFETY: only rows from `top` to `bottom` are copied, and they lie in the box.
-                unsafe {
-                    if y >= top && y + 4 <= bottom {
-                        return strip.copy::<V, 4>(rows(first, offset), CELL);
+            |linear, offset| {
+                let (mut row, mut y) = (Row { linear, offset }, top);
+                while y < bottom {
+                    let (mut fours, mut ones) = (Vec::<Row, ROWS>::new(), Vec::<Row, ROWS>::new());
+                    while y < bottom {
+                        let is_four = has_fours && y % 4 == 0 && y + 4 <= bottom;
+                        let (listed, bits) =
+                            if is_four { (fours.push(row), 2) } else { (ones.push(row), 0) };
+                        if listed.is_err() {
+                            break;
+                        }
+                        y += 1 << bits;
+                        row.offset ^= pattern.step(1, bits, y);
+                        row.linear = row.linear.wrapping_add(pitch << bits);
                     }
-                    for row in top.saturating_sub(y)..(bottom - y).min(4) {
-                        let linear = first.wrapping_add(pitch.wrapping_mul(row as usize));
-                        strip.copy::<V, 1>(rows(linear, offset + row * CELL as u32), CELL);
+                    // SAFETY: the strip of each of these rows lies in the box.
+                    unsafe {
+                        strip.copy::<V, 4>(&fours, CELL);
+                        strip.copy::<V, 1>(&ones, run);
                     }
                 }
             },
@@ -88,10 +84,20 @@ unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
     }
 }
 
+/// Where a strip starts on both sides, in one row or in the first of the four rows of a tiled line.
+#[derive(Clone, Copy)]
+struct Row {
+    linear: *mut u8,
+    offset: u32,
+}
+
 /// A partial run, whole runs and a partial run. A flip is how a run differs in offset from the
 /// strip's first byte.
 #[derive(Clone, Copy)]
 struct Strip<'a> {
+    tiled: *mut u8,
+    pitch: usize,
+    to_tiles: bool,
     head: usize,
     flips: &'a [u32],
     tail: usize,
@@ -99,95 +105,98 @@ struct Strip<'a> {
 }
 
 impl Strip<'_> {
+    /// Each of `rows` stands for `HEIGHT` rows.
     #[inline(always)]
-    unsafe fn copy<V: Vector, const ROWS: usize>(self, rows: Rows, run: usize) {
-        let count = self.flips.len();
+    unsafe fn copy<V: Vector, const HEIGHT: usize>(self, rows: &[Row], run: usize) {
+        if rows.is_empty() {
+            return;
+        }
+        let end = self.head + self.flips.len() * run;
         // SAFETY: each move is of bytes of the caller's rows, and lies within one run.
         unsafe {
-            rows.copy::<ROWS>(0, 0, self.head);
-            let mut index = 0;
-            while ROWS == 4 && V::LANES > 1 && index + 4 <= count {
-                rows.transpose::<V>(&self.flips[index..index + 4], self.head + index * CELL);
-                index += 4;
+            self.copy_runs::<HEIGHT>(rows, &[0], 0, self.head);
+            if HEIGHT == 4 && V::LANES > 1 && self.flips.len() >= 4 {
+                self.transpose::<V>(rows);
+            } else {
+                self.copy_runs::<HEIGHT>(rows, self.flips, self.head, run);
             }
-            while index < count {
-                rows.copy::<ROWS>(self.flips[index], self.head + index * run, run);
-                index += 1;
-            }
-            rows.copy::<ROWS>(self.tail_flip, self.head + count * run, self.tail);
+            self.copy_runs::<HEIGHT>(rows, &[self.tail_flip], end, self.tail);
         }
     }
-}
 
-/// The start of a strip on both sides, in one row or in the four rows of a tiled line.
-#[derive(Clone, Copy)]
-struct Rows {
-    tiled: *mut u8,
-    offset: u32,
-    linear: *mut u8,
-    pitch: usize,
-    to_tiles: bool,
-}
-
-impl Rows {
+    /// Any four cells of four rows transpose, wherever they start. The last four may overlap those
+    /// before them.
     #[inline(always)]
-    fn tiled(self, flip: u32) -> *mut u8 {
-        self.tiled.wrapping_add((self.offset ^ flip) as usize)
+    unsafe fn transpose<V: Vector>(self, rows: &[Row]) {
+        let mut next = 0;
+        while next < self.flips.len() {
+            let first = next.min(self.flips.len() - 4);
+            let Some(&[a, b, c, d]) = self.flips[first..].first_chunk() else { return };
+            for row in rows {
+                let line = |flip: u32| self.tiled.wrapping_add((row.offset ^ flip) as usize);
+                let start = row.linear.wrapping_add(self.head + first * CELL);
+                let below = |rows: usize| start.wrapping_add(rows * self.pitch);
+                let lines = [line(a), line(b), line(c), line(d)];
+                let rows = [start, below(1), below(2), below(3)];
+                let (dst, src) = if self.to_tiles { (lines, rows) } else { (rows, lines) };
+                // SAFETY: sixteen of the caller's cells are these eight lines.
+                unsafe { transpose_lines::<V>(dst, src, false) }
+            }
+            next += 4;
+        }
     }
 
-    #[inline(always)]
-    fn linear(self, x: usize, row: usize) -> *mut u8 {
-        self.linear.wrapping_add(x + row * self.pitch)
-    }
-
-    /// Any four cells of four rows transpose, wherever they start.
-    #[inline(always)]
-    unsafe fn transpose<V: Vector>(self, flips: &[u32], x: usize) {
-        let lines = [
-            self.tiled(flips[0]),
-            self.tiled(flips[1]),
-            self.tiled(flips[2]),
-            self.tiled(flips[3]),
-        ];
-        let rows = [self.linear(x, 0), self.linear(x, 1), self.linear(x, 2), self.linear(x, 3)];
-        let (dst, src) = if self.to_tiles { (lines, rows) } else { (rows, lines) };
-        // SAFETY: the caller's sixteen cells are these eight lines.
-        unsafe { transpose_lines::<V>(dst, src, false) }
-    }
-
-    /// Copies up to 16 bytes of each row, as one move or as two that may overlap.
-    #[inline(always)]
-    unsafe fn copy<const ROWS: usize>(self, flip: u32, x: usize, len: usize) {
-        // SAFETY: each arm covers the caller's `len` bytes and no others.
+    /// Copies runs of up to 16 bytes from `x` on, each as one move or as two that may overlap.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    unsafe fn copy_runs<const HEIGHT: usize>(
+        self,
+        rows: &[Row],
+        flips: &[u32],
+        x: usize,
+        len: usize,
+    ) {
+        const SPARES_MOVES: bool = !cfg!(target_os = "none");
+        // SAFETY: each arm covers the `len` bytes of the caller's runs and no others.
         unsafe {
             match len {
-                CELL.. => self.moves::<[u8; CELL], ROWS, 1>(flip, x, [0]),
                 0 => {}
-                1 => self.moves::<u8, ROWS, 1>(flip, x, [0]),
-                2..4 => self.moves::<u16, ROWS, 2>(flip, x, [0, len - 2]),
-                4..8 => self.moves::<u32, ROWS, 2>(flip, x, [0, len - 4]),
-                8.. => self.moves::<u64, ROWS, 2>(flip, x, [0, len - 8]),
+                1 => self.moves::<u8, HEIGHT, 1>(rows, flips, x, [0]),
+                2 if SPARES_MOVES => self.moves::<u16, HEIGHT, 1>(rows, flips, x, [0]),
+                2..4 => self.moves::<u16, HEIGHT, 2>(rows, flips, x, [0, len - 2]),
+                4 if SPARES_MOVES => self.moves::<u32, HEIGHT, 1>(rows, flips, x, [0]),
+                4..8 => self.moves::<u32, HEIGHT, 2>(rows, flips, x, [0, len - 4]),
+                8 if SPARES_MOVES => self.moves::<u64, HEIGHT, 1>(rows, flips, x, [0]),
+                8..CELL => self.moves::<u64, HEIGHT, 2>(rows, flips, x, [0, len - 8]),
+                CELL.. => self.moves::<[u8; CELL], HEIGHT, 1>(rows, flips, x, [0]),
             }
         }
     }
 
+    /// The last `T` of a run ends it.
     #[inline(always)]
-    unsafe fn moves<T, const ROWS: usize, const N: usize>(
+    unsafe fn moves<T, const HEIGHT: usize, const N: usize>(
         self,
-        flip: u32,
+        rows: &[Row],
+        flips: &[u32],
         x: usize,
         starts: [usize; N],
     ) {
-        for row in 0..ROWS {
-            let (tiled, linear) = (self.tiled(flip).wrapping_add(row * CELL), self.linear(x, row));
-            let (dst, src) = if self.to_tiles { (tiled, linear) } else { (linear, tiled) };
-            for at in starts {
-                // SAFETY: the caller's bytes include a `T` at each start.
-                unsafe {
-                    dst.add(at)
-                        .cast::<T>()
-                        .write_unaligned(src.add(at).cast::<T>().read_unaligned())
+        for row in rows {
+            let mut linear = row.linear.wrapping_add(x);
+            for flip in flips {
+                let tiled = self.tiled.wrapping_add((row.offset ^ flip) as usize);
+                for y in 0..HEIGHT {
+                    let ends = (tiled.wrapping_add(y * CELL), linear.wrapping_add(y * self.pitch));
+                    let (dst, src) = if self.to_tiles { ends } else { (ends.1, ends.0) };
+                    for at in starts {
+                        // SAFETY: the caller's bytes include a `T` at each start.
+                        unsafe {
+                            let value = src.add(at).cast::<T>().read_unaligned();
+                            dst.add(at).cast::<T>().write_unaligned(value);
+                        }
+                    }
                 }
+                linear = linear.wrapping_add(starts[N - 1] + size_of::<T>());
             }
         }
     }

@@ -68,17 +68,15 @@ impl<'a> Transfer<'a> {
         }
     }
 
-    /// The box with some more rows above it, which are not to be accessed.
+    /// From one byte, row or slice to the next on the linear side.
     #[inline]
-    pub(super) fn raised(mut self, rows: u32) -> Self {
-        self.linear = self.linear.wrapping_sub(self.pitch[0].wrapping_mul(rows as usize));
-        (self.corner[1], self.size[1]) = (self.corner[1] - rows, self.size[1] + rows);
-        self
+    pub(super) fn stride(&self, axis: usize) -> usize {
+        [1, self.pitch[0], self.pitch[1]][axis]
     }
 
     /// Whether the box is whole blocks of `2^block` on each axis.
     #[inline]
-    pub(super) fn is_whole(&self, block: [u8; 3]) -> bool {
+    fn is_whole(&self, block: [u8; 3]) -> bool {
         (0..3).all(|axis| (self.corner[axis] | self.size[axis]) & ((1 << block[axis]) - 1) == 0)
     }
 
@@ -111,16 +109,16 @@ impl<'a> Transfer<'a> {
         self.linear.addr().wrapping_sub(self.corner[0] as usize) | self.pitch[0] | slices
     }
 
-    /// Cuts the box into its whole blocks of `2^block` on each axis, and the slabs around them.
+    /// Cuts the box into its whole blocks, and the slabs around them.
     /// It is all edge if the blocks do not fill it, and are fewer than `narrow` bytes across.
     #[inline]
     pub(super) fn split(
         &self,
-        block: [u8; 3],
         narrow: u32,
         inside: impl FnOnce(&Self),
         mut edge: impl FnMut(&Self),
     ) {
+        let block = self.pattern.block();
         let mask = block.map(|bits| (1 << bits) - 1);
         if self.is_whole(block) {
             return inside(self);
@@ -146,38 +144,25 @@ impl<'a> Transfer<'a> {
 
     #[inline]
     fn slab(mut self, axis: usize, start: u32, len: u32) -> Self {
-        let stride = [1, self.pitch[0], self.pitch[1]][axis];
-        self.linear = self.linear.wrapping_add(start as usize * stride);
+        self.linear = self.linear.wrapping_add(start as usize * self.stride(axis));
         self.corner[axis] += start;
         self.size[axis] = len;
         self
     }
 
-    /// Calls `visit` for every `2^step[0]`-th row of every `2^step[1]`-th slice, with the row's
-    /// linear address, the offset in the group of its byte `x`, and its y.
+    /// Calls `visit` for every `2^step`-th slice, with the linear address and the offset in the
+    /// group of the byte `x` of its first row.
     #[inline(always)]
-    pub(super) fn for_each_row(
-        &self,
-        x: u32,
-        step: [u8; 2],
-        mut visit: impl FnMut(*mut u8, u32, u32),
-    ) {
-        let [_, top, front] = self.corner;
-        let (bottom, back) = (top + self.size[1], front + self.size[2]);
-        let [row_step, slice_step] = [0, 1].map(|i| self.pitch[i].wrapping_shl(step[i].into()));
-        let (mut slice, mut slice_offset) = (self.linear, self.offset([x, top, front]));
-        let mut z = front;
+    pub(super) fn for_each_slice(&self, x: u32, step: u8, mut visit: impl FnMut(*mut u8, u32)) {
+        let [left, top, mut z] = self.corner;
+        let back = z + self.size[2];
+        let mut linear = self.linear.wrapping_add((x - left) as usize);
+        let mut offset = self.offset([x, top, z]);
         while z < back {
-            let (mut row, mut offset, mut y) = (slice, slice_offset, top);
-            while y < bottom {
-                visit(row, offset, y);
-                y += 1 << step[0];
-                offset ^= self.pattern.step(1, step[0], y);
-                row = row.wrapping_add(row_step);
-            }
-            z += 1 << step[1];
-            slice_offset ^= self.pattern.step(2, step[1], z);
-            slice = slice.wrapping_add(slice_step);
+            visit(linear, offset);
+            z += 1 << step;
+            offset ^= self.pattern.step(2, step, z);
+            linear = linear.wrapping_add(self.pitch[1].wrapping_shl(step.into()));
         }
     }
 }

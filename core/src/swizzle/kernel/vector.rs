@@ -42,10 +42,11 @@ pub(super) trait Shuffle: Vector {
     /// Loads lane `i` from `cell(i)`.
     unsafe fn gather(cell: impl Fn(usize) -> *const u8) -> Self;
 
-    /// For each byte: byte `indices ^ flip` of the same lane, or zero if that is 16 or more.
-    unsafe fn pick(self, indices: Self, flip: u8) -> Self;
+    /// For each byte: the byte of the same lane that `indices` names.
+    unsafe fn shuffle(self, indices: Self) -> Self;
 
-    unsafe fn or(self, other: Self) -> Self;
+    /// In each lane, the bytes of the two by turns: of their low halves, and of their high halves.
+    unsafe fn interleave(self, other: Self) -> [Self; 2];
 }
 
 /// Moves a box of whole blocks. Given the next source, it streams and prefetches.

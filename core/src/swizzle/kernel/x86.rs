@@ -40,7 +40,7 @@ macro_rules! isa {
         unsafe fn runs(transfer: &Transfer) {
             runs::copy::<$vector>(transfer)
         }
-        let (narrow, gather) = (1024, Some(gather as _));
+        let (narrow, gather) = (4096, Some(gather as _));
         let (name, is_available) = ($name, $is_available);
         Isa { name, is_available, alignment: 1, transpose, runs, narrow, gather, stream_bytes }
     }};
@@ -54,9 +54,6 @@ pub(super) fn fence() {
     // SAFETY: every x86-64 CPU has SSE.
     unsafe { _mm_sfence() }
 }
-
-/// Saturating addition of this sets the top bit, which makes a shuffle give zero, from 16 up.
-const OUT_OF_LANE: i8 = 0x70;
 
 impl Vector for __m128i {
     const LANES: usize = 1;
@@ -79,7 +76,7 @@ impl Vector for __m128i {
     #[inline(always)]
     fn prefetch(address: usize) {
         // SAFETY: every x86-64 CPU has SSE, and a prefetch never faults.
-        unsafe { _mm_prefetch::<_MM_HINT_T1>(core::ptr::without_provenance(address)) }
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(core::ptr::without_provenance(address)) }
     }
 }
 
@@ -135,14 +132,13 @@ impl Shuffle for __m256i {
     }
 
     #[inline(always)]
-    unsafe fn pick(self, indices: Self, flip: u8) -> Self {
-        let indices = _mm256_xor_si256(indices, _mm256_set1_epi8(flip as i8));
-        _mm256_shuffle_epi8(self, _mm256_adds_epu8(indices, _mm256_set1_epi8(OUT_OF_LANE)))
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        _mm256_shuffle_epi8(self, indices)
     }
 
     #[inline(always)]
-    unsafe fn or(self, other: Self) -> Self {
-        _mm256_or_si256(self, other)
+    unsafe fn interleave(self, other: Self) -> [Self; 2] {
+        [_mm256_unpacklo_epi8(self, other), _mm256_unpackhi_epi8(self, other)]
     }
 }
 
@@ -198,13 +194,12 @@ impl Shuffle for __m512i {
     }
 
     #[inline(always)]
-    unsafe fn pick(self, indices: Self, flip: u8) -> Self {
-        let indices = _mm512_xor_si512(indices, _mm512_set1_epi8(flip as i8));
-        _mm512_shuffle_epi8(self, _mm512_adds_epu8(indices, _mm512_set1_epi8(OUT_OF_LANE)))
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        _mm512_shuffle_epi8(self, indices)
     }
 
     #[inline(always)]
-    unsafe fn or(self, other: Self) -> Self {
-        _mm512_or_si512(self, other)
+    unsafe fn interleave(self, other: Self) -> [Self; 2] {
+        [_mm512_unpacklo_epi8(self, other), _mm512_unpackhi_epi8(self, other)]
     }
 }
