@@ -227,7 +227,7 @@ impl<'a> Copier<'a> {
     #[inline]
     fn emit(&mut self, piece: Piece<'a>) {
         if !self.stores.are_streamed() {
-            self.kernel.run(&piece, Stores::Cached, None);
+            self.kernel.run(&piece, self.stores, None);
         } else if let Some(ready) = self.waiting.replace(piece) {
             self.kernel.run(&ready, self.stores, piece.source());
         }

@@ -5,6 +5,9 @@ use portable_atomic::{AtomicUsize, Ordering};
 use super::copier::{Copier, Share};
 use super::kernel::{Kernel, Stores};
 
+/// Both sides of such a copy fit a common L2 cache.
+const NEAR_UP_TO: u64 = 256 << 10;
+
 /// Threads that a host lends to large copies.
 pub trait Workers: Sync {
     /// How many threads a copy of `bytes` is worth, the caller's included.
@@ -52,7 +55,11 @@ impl Engine<'_> {
         job: impl Fn(&mut Copier<'a>) + Sync,
         barrier: impl Fn() + Sync,
     ) {
-        let stores = if bytes >= self.streaming_from { Stores::Streamed } else { Stores::Cached };
+        let stores = match bytes {
+            _ if bytes >= self.streaming_from => Stores::Streamed,
+            ..=NEAR_UP_TO => Stores::Near,
+            _ => Stores::Cached,
+        };
         let run_share = |share| {
             let mut copier = Copier::new(self.kernel(), stores, share);
             job(&mut copier);

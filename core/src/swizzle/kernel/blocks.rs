@@ -5,7 +5,7 @@
 #![allow(dead_code, reason = "small targets have no vector that streams")]
 
 use super::vector::{CELL, LINE, Vector};
-use super::walk::for_each_block;
+use super::walk::{Pace, for_each_block};
 use super::{Direction, Prefetch, Transfer};
 use crate::bytes::Span;
 use crate::swizzle::pattern::TRANSPOSED_BLOCK;
@@ -22,6 +22,7 @@ macro_rules! unrolled {
         })*
     };
 }
+pub(super) use unrolled;
 
 /// Moves a pattern in which a tiled line is four rows of one cell, as in the standard swizzle.
 ///
@@ -31,13 +32,13 @@ macro_rules! unrolled {
 /// # Safety
 /// The pattern is [`Blocks::Transposed`], the box is whole blocks, and `V` can run on it.
 #[inline(always)]
-pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, ahead: Option<&Prefetch>) {
+pub(super) unsafe fn transpose<V: Vector>(transfer: &Transfer, pace: Pace) {
     let [x4, x5] = [4, 5].map(|bit| transfer.pattern.column(0, bit));
     let (tiled, pitch) = (transfer.tiled, transfer.pitch[0]);
     for_each_block::<V>(
         transfer,
         TRANSPOSED_BLOCK,
-        ahead,
+        pace,
         #[inline(always)]
         |linear, offset, direction, stream| {
             let row = |i: usize| linear.wrapping_add(i * pitch);

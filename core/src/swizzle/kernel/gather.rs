@@ -8,8 +8,8 @@ use core::mem::MaybeUninit;
 
 use super::blocks::put;
 use super::vector::{CELL, LINE, Shuffle};
-use super::walk::for_each_block;
-use super::{Direction, Prefetch, Transfer};
+use super::walk::{Pace, for_each_block};
+use super::{Direction, Transfer};
 use crate::swizzle::pattern::{Blocks, CELL_BITS, LINE_BITS, MAX_BLOCK_LINES};
 
 const MAX_BITS: usize = LINE_BITS + MAX_BLOCK_LINES.ilog2() as usize;
@@ -20,7 +20,7 @@ struct Sorted([u8; MAX_BLOCK_LINES * LINE]);
 /// # Safety
 /// The box is whole blocks of the pattern, and `V` can run on it.
 #[inline(always)]
-pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<&Prefetch>) {
+pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, pace: Pace) {
     let Blocks::Gathered(block) = transfer.pattern.blocks else { return };
     let mut bits = Bit::all(transfer, block);
     let splits_cells = usize::from(transfer.pattern.run_bits) < CELL_BITS;
@@ -31,7 +31,7 @@ pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, ahead: Option<&Pref
     for_each_block::<V>(
         transfer,
         block,
-        ahead,
+        pace,
         #[inline(always)]
         |linear, offset, direction, stream| {
             let tiled = tiled.wrapping_add(offset as usize);

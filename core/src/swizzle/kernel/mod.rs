@@ -22,6 +22,7 @@ use core::ptr::NonNull;
 pub(super) use prefetch::Prefetch;
 pub(super) use transfer::{Direction, Transfer};
 use vector::{Isa, PORTABLE};
+use walk::Pace;
 
 use super::pattern::Blocks;
 use crate::bytes::Span;
@@ -45,6 +46,8 @@ pub struct Kernel(&'static Isa);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stores {
+    /// For a copy that fits the L2 cache.
+    Near,
     Cached,
     /// Past the cache, where the destination's alignment allows, and with prefetching.
     Streamed,
@@ -103,7 +106,10 @@ impl Kernel {
     pub(super) fn run(self, piece: &Piece, stores: Stores, next: Option<Prefetch>) {
         let ahead = if stores.are_streamed() { next.or_else(|| piece.source()) } else { None };
         match (piece, ahead) {
-            (Piece::Swizzle(transfer), _) => self.swizzle(transfer, ahead.as_ref()),
+            (Piece::Swizzle(transfer), _) => {
+                let cached = if stores == Stores::Near { Pace::Near } else { Pace::Cached };
+                self.swizzle(transfer, ahead.as_ref().map_or(cached, Pace::Streamed));
+            }
             (Piece::Bytes { dst, src: None }, _) => dst.zero(),
             (Piece::Bytes { dst, src: Some(src) }, None) => dst.copy_from(*src),
             // SAFETY: a `Kernel` is only made for an instruction set that is available.
@@ -114,7 +120,7 @@ impl Kernel {
     }
 
     #[inline]
-    fn swizzle(self, transfer: &Transfer, ahead: Option<&Prefetch>) {
+    fn swizzle(self, transfer: &Transfer, pace: Pace) {
         let kernel = match transfer.pattern.blocks {
             Blocks::Transposed => Some(self.0.transpose),
             Blocks::Gathered(_) => self.0.gather,
@@ -125,11 +131,12 @@ impl Kernel {
         let Some(kernel) = kernel.filter(|_| transfer.is_aligned(self.0.alignment)) else {
             return edge(transfer);
         };
-        let is_quick_in_runs = ahead.is_none() && transfer.pattern.blocks == Blocks::Transposed;
+        let is_quick_in_runs =
+            !matches!(pace, Pace::Streamed(_)) && transfer.pattern.blocks == Blocks::Transposed;
         let narrow = if is_quick_in_runs { self.0.narrow } else { 0 };
         // SAFETY: the instruction set is available, the pattern has such blocks, the addresses
         // have its alignment, and `split` passes a box of whole blocks.
-        transfer.split(narrow, |inside| unsafe { kernel(inside, ahead) }, edge);
+        transfer.split(narrow, |inside| unsafe { kernel(inside, pace) }, edge);
     }
 
     /// Orders streaming stores before later ones.

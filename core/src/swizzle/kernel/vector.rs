@@ -1,5 +1,6 @@
 //! What an instruction set has to supply, and the portable one that every CPU has.
 
+use super::walk::Pace;
 use super::{Prefetch, Transfer};
 use crate::bytes::Span;
 
@@ -49,8 +50,8 @@ pub(super) trait Shuffle: Vector {
     unsafe fn interleave(self, other: Self) -> [Self; 2];
 }
 
-/// Moves a box of whole blocks. Given the next source, it streams and prefetches.
-pub(super) type BlockKernel = unsafe fn(&Transfer, Option<&Prefetch>);
+/// Moves a box of whole blocks.
+pub(super) type BlockKernel = unsafe fn(&Transfer, Pace);
 
 /// The kernels, compiled for one instruction set.
 pub(super) struct Isa {
@@ -72,7 +73,7 @@ pub(super) static PORTABLE: Isa = Isa {
     is_available: || true,
     alignment: align_of::<Words>(),
     // SAFETY: passes on the caller's promises.
-    transpose: |transfer, _| unsafe { super::blocks::transpose::<Words>(transfer, None) },
+    transpose: |transfer, _| unsafe { super::blocks::transpose::<Words>(transfer, Pace::Cached) },
     runs: super::runs::copy::<Words>,
     narrow: 128,
     gather: None,

@@ -1,22 +1,33 @@
 //! The order in which the blocks of a box are moved.
 //!
-//! A box is walked in windows of up to 16 blocks, along the linear side. The order within a window
-//! depends on where the time goes: to the cache, or to memory.
+//! A box is walked along the linear side. Where another order is faster, it is walked in windows of
+//! up to 16 blocks, with that order in each.
 
-use super::vector::{CELL, Vector};
+use super::blocks::unrolled;
+use super::vector::{CELL, LINE, Vector};
 use super::{Direction, Prefetch, Transfer};
 use crate::layout::volume;
 use crate::swizzle::pattern::{LINE_BITS, STREAMED_RUN};
 
-/// Only x86 has been measured to gain from windows. Elsewhere each is one block, and takes no code.
-const WINDOW_BITS: usize = if cfg!(target_feature = "sse2") { 4 } else { 0 };
+/// Only x86 has been measured to gain from windows.
+const HAS_WINDOWS: bool = cfg!(target_feature = "sse2");
+const WINDOW_BITS: usize = 4;
 /// A smaller box would not repay the setting up.
 const WINDOWS_FROM: u64 = 16 << 10;
 
-/// When each block of a window has its turn in the cache. Rows and tiles are short, so a stride
+/// When each block of a window has its turn. Rows and tiles are short, so a stride
 /// prefetcher that sees regular steps runs past their ends, and wastes a quarter of the L2's
 /// bandwidth. Any order without such steps keeps it quiet.
 const IRREGULAR: [usize; 16] = [0, 9, 3, 6, 14, 2, 11, 7, 12, 5, 15, 1, 8, 13, 4, 10];
+
+/// Where a copy's bytes are likely to be.
+#[derive(Clone, Copy)]
+pub(super) enum Pace<'a> {
+    Near,
+    Cached,
+    /// With the source of the next piece.
+    Streamed(&'a Prefetch),
+}
 
 /// Calls `visit` with each block's linear address and tiled offset, the direction, and whether to
 /// stream. In the cache, where branches would show, the last two are constants at each call.
@@ -24,37 +35,20 @@ const IRREGULAR: [usize; 16] = [0, 9, 3, 6, 14, 2, 11, 7, 12, 5, 15, 1, 8, 13, 4
 pub(super) fn for_each_block<V: Vector>(
     transfer: &Transfer,
     block: [u8; 3],
-    ahead: Option<&Prefetch>,
+    pace: Pace,
     visit: impl Fn(*mut u8, u32, Direction, bool),
 ) {
     use Direction::{FromTiles, ToTiles};
-    let stream = transfer.destination_alignment().is_multiple_of(CELL);
-    let window = &Window::new(
-        transfer,
-        block,
-        match ahead {
-            None => Order::Irregular,
-            // Plain stores to memory have to read each line first, and need the prefetcher for that.
-            Some(_) if !stream => Order::Linear,
-            Some(_) if transfer.direction == ToTiles => Order::IrregularInTiles,
-            Some(_) => Order::Irregular,
-        },
-    );
-    match (transfer.direction, ahead) {
-        (ToTiles, None) => window.walk(
-            transfer,
-            #[inline(always)]
-            |at, offset| visit(at, offset, ToTiles, false),
-        ),
-        (FromTiles, None) => window.walk(
-            transfer,
-            #[inline(always)]
-            |at, offset| visit(at, offset, FromTiles, false),
-        ),
-        (direction, Some(&(mut ahead))) => {
+    let window = Window::choose(transfer, block, pace);
+    let (window, direction) = (window.as_ref(), transfer.direction);
+    match pace {
+        Pace::Streamed(&(mut ahead)) => {
             let lines = 1 << (usize::from(block[0] + block[1] + block[2]) - LINE_BITS);
-            window.walk(
+            let stream = transfer.destination_alignment().is_multiple_of(CELL);
+            walk_windows(
                 transfer,
+                block,
+                window,
                 #[inline(always)]
                 |at, offset| {
                     ahead.advance::<V>(lines);
@@ -62,15 +56,71 @@ pub(super) fn for_each_block<V: Vector>(
                 },
             );
         }
+        _ if direction == ToTiles => walk_windows(
+            transfer,
+            block,
+            window,
+            #[inline(always)]
+            |at, offset| visit(at, offset, ToTiles, false),
+        ),
+        _ => walk_windows(
+            transfer,
+            block,
+            window,
+            #[inline(always)]
+            |at, offset| visit(at, offset, FromTiles, false),
+        ),
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Order {
-    Linear,
-    Irregular,
-    /// With windows of blocks that are close in the tiles, as memory takes adjacent lines fastest.
-    IrregularInTiles,
+#[inline(always)]
+fn walk_windows(
+    transfer: &Transfer,
+    block: [u8; 3],
+    window: Option<&Window>,
+    mut visit: impl FnMut(*mut u8, u32),
+) {
+    let Some(window) = window else { return walk(transfer, block, visit) };
+    walk(
+        transfer,
+        window.shape,
+        #[inline(always)]
+        |linear, offset| {
+            for &(distance, flip) in &window.places[..window.len] {
+                visit(linear.wrapping_add(distance), offset ^ flip);
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn walk(
+    transfer: &Transfer,
+    [x_bits, y_bits, z_bits]: [u8; 3],
+    mut visit: impl FnMut(*mut u8, u32),
+) {
+    let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
+    let (pattern, row_step) = (transfer.pattern, transfer.pitch[0].wrapping_shl(y_bits.into()));
+    transfer.for_each_slice(
+        left,
+        z_bits,
+        #[inline(always)]
+        |mut row, mut row_offset| {
+            let mut y = top;
+            while y < top + height {
+                let (mut linear, mut offset, mut x) = (row, row_offset, left);
+                while x < left + width {
+                    visit(linear, offset);
+                    x += 1 << x_bits;
+                    offset ^= pattern.step(0, x_bits, x);
+                    linear = linear.wrapping_add(1 << x_bits);
+                }
+                y += 1 << y_bits;
+                row_offset ^= pattern.step(1, y_bits, y);
+                row = row.wrapping_add(row_step);
+            }
+        },
+    );
 }
 
 struct Window {
@@ -83,21 +133,33 @@ struct Window {
 
 impl Window {
     #[inline(always)]
-    fn new(transfer: &Transfer, block: [u8; 3], order: Order) -> Self {
-        let mut window = Self { shape: block, places: [(0, 0); _], len: 1 };
-        if WINDOW_BITS == 0 || volume(transfer.size) < WINDOWS_FROM {
-            return window;
+    fn choose(transfer: &Transfer, block: [u8; 3], pace: Pace) -> Option<Self> {
+        match pace {
+            _ if !HAS_WINDOWS || volume(transfer.size) < WINDOWS_FROM => None,
+            Pace::Near => Some(Self::new(transfer, block, 0, true)),
+            // Memory wants the parts of a line together, and adjacent lines soon after each other.
+            // Within a tile they are, but not along a wider band.
+            Pace::Streamed(_) if transfer.direction == Direction::ToTiles => {
+                let has_whole_lines = transfer.destination_alignment().is_multiple_of(LINE);
+                let is_band = transfer.size[0] > 1 << transfer.pattern.tile_bits[0];
+                (is_band || !has_whole_lines)
+                    .then(|| Self::new(transfer, block, STREAMED_RUN, has_whole_lines))
+            }
+            _ => None,
         }
+    }
 
+    /// It takes in `run` adjacent bytes of the tiles, and then grows along the linear side.
+    #[inline(always)]
+    fn new(transfer: &Transfer, block: [u8; 3], run: u32, is_irregular: bool) -> Self {
+        let mut window = Self { shape: block, places: [(0, 0); _], len: 1 };
         let mut steps = [(0, 0); WINDOW_BITS];
-        if order == Order::IrregularInTiles {
-            window.grow(transfer, STREAMED_RUN, &mut steps);
-        }
+        window.grow(transfer, run, &mut steps);
         window.grow(transfer, u32::MAX, &mut steps);
-        if order == Order::Linear || window.len < IRREGULAR.len() {
-            window.fill(&steps, |index| index);
-        } else {
+        if is_irregular && window.len == IRREGULAR.len() {
             window.fill(&steps, |index| IRREGULAR[index]);
+        } else {
+            window.fill(&steps, |index| index);
         }
         window
     }
@@ -105,17 +167,18 @@ impl Window {
     /// Doubles along each axis in turn, while the box is whole windows and the flip below `limit`.
     #[inline(always)]
     fn grow(&mut self, transfer: &Transfer, limit: u32, steps: &mut [(usize, u32)]) {
-        for (axis, bits) in self.shape.iter_mut().enumerate() {
-            let edges = transfer.corner[axis] | transfer.size[axis];
-            while let Some(step) = steps.get_mut(self.len.ilog2() as usize)
-                && edges >> *bits & 1 == 0
-                && let flip = transfer.pattern.column(axis, (*bits).into())
-                && flip < limit
-            {
-                *step = (transfer.stride(axis) << *bits, flip);
-                (*bits, self.len) = (*bits + 1, self.len * 2);
-            }
-        }
+        unrolled!(axis in 3, step 1, {
+                   let bits = &mut self.shape[axis];
+        let edges = transfer.corner[axis] | transfer.size[axis];
+                   while let Some(step) = steps.get_mut(self.len.ilog2() as usize)
+                       && edges >> *bits & 1 == 0
+                       && let flip = transfer.pattern.column(axis, (*bits).into())
+                       && flip < limit
+                   {
+                       *step = (transfer.stride(axis) << *bits, flip);
+                       (*bits, self.len) = (*bits + 1, self.len * 2);
+                   }
+               });
     }
 
     #[inline(always)]
@@ -125,37 +188,5 @@ impl Window {
             let step = steps[index.trailing_zeros() as usize];
             self.places[turn(index)] = (rest.0 + step.0, rest.1 ^ step.1);
         }
-    }
-
-    #[inline(always)]
-    fn walk(&self, transfer: &Transfer, mut visit: impl FnMut(*mut u8, u32)) {
-        let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
-        let (pattern, [x_bits, y_bits, z_bits]) = (transfer.pattern, self.shape);
-        transfer.for_each_slice(
-            left,
-            z_bits,
-            #[inline(always)]
-            |mut row, mut row_offset| {
-                let mut y = top;
-                while y < top + height {
-                    let (mut linear, mut offset, mut x) = (row, row_offset, left);
-                    while x < left + width {
-                        if WINDOW_BITS == 0 {
-                            visit(linear, offset);
-                        } else {
-                            for &(distance, flip) in &self.places[..self.len] {
-                                visit(linear.wrapping_add(distance), offset ^ flip);
-                            }
-                        }
-                        x += 1 << x_bits;
-                        offset ^= pattern.step(0, x_bits, x);
-                        linear = linear.wrapping_add(1 << x_bits);
-                    }
-                    y += 1 << y_bits;
-                    row_offset ^= pattern.step(1, y_bits, y);
-                    row = row.wrapping_add(transfer.pitch[0].wrapping_shl(y_bits.into()));
-                }
-            },
-        );
     }
 }

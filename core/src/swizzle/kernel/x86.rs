@@ -4,6 +4,7 @@
 use core::arch::x86_64::*;
 
 use super::vector::{Isa, Shuffle, Vector};
+use super::walk::Pace;
 use super::{Prefetch, Transfer, blocks, gather, runs};
 use crate::bytes::Span;
 
@@ -25,12 +26,12 @@ pub(super) static SSE2: Isa = Isa {
 macro_rules! isa {
     ($name:literal, $vector:ty, $features:literal, $is_available:path) => {{
         #[target_feature(enable = $features)]
-        unsafe fn transpose(transfer: &Transfer, ahead: Option<&Prefetch>) {
-            blocks::transpose::<$vector>(transfer, ahead)
+        unsafe fn transpose(transfer: &Transfer, pace: Pace) {
+            blocks::transpose::<$vector>(transfer, pace)
         }
         #[target_feature(enable = $features)]
-        unsafe fn gather(transfer: &Transfer, ahead: Option<&Prefetch>) {
-            gather::gather::<$vector>(transfer, ahead)
+        unsafe fn gather(transfer: &Transfer, pace: Pace) {
+            gather::gather::<$vector>(transfer, pace)
         }
         #[target_feature(enable = $features)]
         unsafe fn stream_bytes(dst: Span, src: Span, ahead: Prefetch) {
