@@ -124,13 +124,16 @@ impl Pattern {
             }
             plain &= bit >= block[axis] || column.is_power_of_two() && column & shared == 0;
         }
-        // A few more rows spread the cost of stepping to the next block.
-        while block[0] + block[1] + block[2] < LINE_BITS as u8 + 3 && block[1] < self.tile_bits[1] {
-            let column = self.column(1, block[1] as usize);
-            if !column.is_power_of_two() || column & shared != 0 {
+        // A larger block spreads the cost of stepping to the next. More than four rows would be
+        // more unfinished lines than streaming stores can hold.
+        while block[0] + block[1] + block[2] < LINE_BITS as u8 + 3 {
+            let is_short = block[1] + block[2] < 2 && block[1] < self.tile_bits[1];
+            let axis = is_short as usize;
+            let column = self.column(axis, block[axis] as usize);
+            if !column.is_power_of_two() || column & shared != 0 || block[0] >= group_width {
                 break;
             }
-            block[1] += 1;
+            block[axis] += 1;
         }
         let lines = 1u64 << ((block[0] + block[1] + block[2]) as usize - LINE_BITS);
         if plain && lines <= MAX_BLOCK_LINES as u64 {
