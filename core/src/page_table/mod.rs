@@ -46,6 +46,8 @@ pub(crate) struct PageTable<'d> {
     root: Tree<'d>,
     /// How far a tile number is shifted to index the root.
     root_shift: u32,
+    /// How many the resource spans.
+    leaves: u32,
     /// Covers every heap that has been mapped since the table was last empty.
     reach: Reach,
     /// A pointer, so that firmware with no reserved resource does not link what it points to.
@@ -55,7 +57,8 @@ pub(crate) struct PageTable<'d> {
 impl<'d> PageTable<'d> {
     pub fn new(pools: &'d Pools<'d>, tiles: u32) -> Self {
         let (root_shift, release_all) = (root_shift(tiles), writer::release_all);
-        Self { pools, root: None, root_shift, reach: Reach::NOTHING, release_all }
+        let leaves = tiles.div_ceil(FANOUT as u32);
+Self { pools, root: None, root_shift, leaves, reach: Reach::NOTHING, release_all }
     }
 
     #[inline]
@@ -88,6 +91,15 @@ impl<'d> PageTable<'d> {
             entry = entries[slot(start, 0)];
         }
         Change { first: start, count: end - start, entry, advances: entry.is_mapped() }
+    }
+
+    /// Whether it is plain from the root that no leaf is missing.
+    #[inline]
+    fn is_fully_grown(&self) -> bool {
+        self.root.as_ref().is_some_and(|root| match self.root_shift {
+            0 => true,
+            shift => shift == FANOUT_BITS && root.used == self.leaves,
+        })
     }
 
     /// The leaf of `tile`, or else the bits of a tile number that the missing subtree spans.

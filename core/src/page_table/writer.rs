@@ -145,7 +145,7 @@ impl<'d> Writer<'_, 'd> {
 
     #[inline]
     fn grow_each(&mut self, mut tiles: impl Iterator<Item = u32>) {
-        loop {
+        while !self.table.is_fully_grown() {
             let (subtrees, bits) = subtrees(self.table);
             let lacks_leaf = |&tile: &u32| match subtrees.get_mut((tile >> bits) as usize) {
                 Some(leaf) if bits == FANOUT_BITS => leaf.is_none(),
