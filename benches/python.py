@@ -76,12 +76,12 @@ def copy_cells(tiles: int) -> Iterator[dict[str, float]]:
             rust = partial(RUST.time_copy, *pointers, 1 << bits, tiles, to_tiles)
             rounds = [
                 [
-                    *race(*turns, rounds=1),
+                    *race(*turns, partial(np.copyto, dst, src), rounds=1),
                     *(rust(on_device, 1 + 2048 // tiles) for on_device in (False, True)),
                 ]
                 for _ in range(3)
             ]
-            names = ("free", "device", "take", "transpose", "rust free", "rust device")
+            names = ("free", "device", "take", "transpose", "memcpy", "rust free", "rust device")
             yield dict(zip(names, np.median(rounds, axis=0), strict=True))
 
 
@@ -100,6 +100,9 @@ def copies() -> None:
                 target,
                 rust >= 0.9 and numpy >= 3,
             )
+    for name, row in cells.items():
+        limit = geometric_mean(min(cell["take"], cell["transpose"]) / cell["memcpy"] for cell in row)
+        show(f"A plain copy, {name}", f"{limit:.2f}x NumPy")
 
 
 def maps() -> None:
