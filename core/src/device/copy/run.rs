@@ -30,7 +30,7 @@ impl<'a, 'd> Endpoint<'a, 'd> {
     }
 
     /// Leases the memory, and the page table that leads to it.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline(always))]
     fn claim(self, claims: &mut Claims<'a>, access: Access) -> Result<(Memory<'a>, Reach)> {
         let (memory, reach) = match self {
             Self::Caller(span) => {
@@ -60,14 +60,15 @@ pub(crate) fn run<'a, 'd>(
     ends: [Endpoint<'a, 'd>; 2],
     shape: &Shape,
 ) -> Result {
-    let [(dst, dst_reach), (src, src_reach)] = lease.claim(|claims| {
-        Ok([ends[DST].claim(claims, Access::Write)?, ends[SRC].claim(claims, Access::Read)?])
+    let (dst, src, may_overlap) = lease.claim(|claims| {
+        let (dst, dst_reach) = ends[DST].claim(claims, Access::Write)?;
+        let (src, src_reach) = ends[SRC].claim(claims, Access::Read)?;
+        Ok((dst, src, dst_reach.meets(&src_reach)))
     })?;
     let mut rooms = [Room::new(), Room::new()];
     let sides = sides(device, ends, [dst, src], shape, &mut rooms);
     let copy = Copy { device, ends, sides, shape };
 
-    let may_overlap = dst_reach.meets(&src_reach);
     if may_overlap {
         copy.check_caller_memory()?;
     }
