@@ -58,7 +58,7 @@ impl<'d> PageTable<'d> {
     pub fn new(pools: &'d Pools<'d>, tiles: u32) -> Self {
         let (root_shift, release_all) = (root_shift(tiles), writer::release_all);
         let leaves = tiles.div_ceil(FANOUT as u32);
-Self { pools, root: None, root_shift, leaves, reach: Reach::NOTHING, release_all }
+        Self { pools, root: None, root_shift, leaves, reach: Reach::NOTHING, release_all }
     }
 
     #[inline]

@@ -13,7 +13,7 @@ pub(super) const LINE_BITS: usize = 6;
 /// Smaller tiles are always walked in groups of this many bytes.
 pub(super) const GROUP_BITS: u8 = 16;
 /// Memory takes streamed lines at full speed if they come in runs of this many bytes.
-pub(super) const STREAMED_RUN: u32 = 512;
+pub(super) const STREAMED_RUN: u32 = 256;
 /// The block of every standard pattern: 4 rows of one line.
 pub(super) const TRANSPOSED_BLOCK: [u8; 3] = [6, 2, 0];
 pub(super) const MAX_BLOCK_LINES: usize = 16;
