@@ -85,6 +85,10 @@ def copy_cells(tiles: int) -> Iterator[dict[str, float]]:
             yield dict(zip(names, np.median(rounds, axis=0), strict=True))
 
 
+def against_numpy(row: list[dict[str, float]], way: str) -> float:
+    return geometric_mean(min(cell["take"], cell["transpose"]) / cell[way] for cell in row)
+
+
 def copies() -> None:
     sizes = {"16 tiles": 16, "256 tiles": 256, "128 MiB": 2048}
     cells = {name: list(copy_cells(tiles)) for name, tiles in sizes.items()}
@@ -92,7 +96,7 @@ def copies() -> None:
     for way, title in (("free", "swizzle, unswizzle"), ("device", "write_tiles, read_tiles")):
         for name, row in cells.items():
             rust = geometric_mean(cell[f"rust {way}"] / cell[way] for cell in row)
-            numpy = geometric_mean(min(cell["take"], cell["transpose"]) / cell[way] for cell in row)
+            numpy = against_numpy(row, way)
             target = "0.9x and 3x" if name == "all sizes" else ""
             show(
                 f"{title}, {name}",
@@ -101,8 +105,7 @@ def copies() -> None:
                 rust >= 0.9 and numpy >= 3,
             )
     for name, row in cells.items():
-        limit = geometric_mean(min(cell["take"], cell["transpose"]) / cell["memcpy"] for cell in row)
-        show(f"A plain copy, {name}", f"{limit:.2f}x NumPy")
+        show(f"A plain copy, {name}", f"{against_numpy(row, 'memcpy'):.2f}x NumPy")
 
 
 def maps() -> None:

@@ -15,17 +15,18 @@ const WINDOW_BITS: usize = 4;
 /// A smaller box would not repay the setting up.
 const WINDOWS_FROM: u64 = 16 << 10;
 
-/// When each block of a window has its turn. Rows and tiles are short, so a stride
-/// prefetcher that sees regular steps runs past their ends, and wastes a quarter of the L2's
-/// bandwidth. Any order without such steps keeps it quiet.
+/// When each block of a window has its turn. Out of the L2 cache any order without regular steps is
+/// a quarter faster, probably as it keeps the stride prefetcher from running past the ends of rows.
 const IRREGULAR: [usize; 16] = [0, 9, 3, 6, 14, 2, 11, 7, 12, 5, 15, 1, 8, 13, 4, 10];
 
 /// Where a copy's bytes are likely to be.
 #[derive(Clone, Copy)]
 pub(super) enum Pace<'a> {
+    /// In the L2 cache.
     Near,
+    /// In some cache.
     Cached,
-    /// With the source of the next piece.
+    /// In memory. With the source of the next piece.
     Streamed(&'a Prefetch),
 }
 
@@ -154,8 +155,8 @@ impl Window {
     fn new(transfer: &Transfer, block: [u8; 3], run: u32, is_irregular: bool) -> Self {
         let mut window = Self { shape: block, places: [(0, 0); _], len: 1 };
         let mut steps = [(0, 0); WINDOW_BITS];
-        window.grow(transfer, run, &mut steps);
-        window.grow(transfer, u32::MAX, &mut steps);
+        unrolled!(axis in 3, step 1, { window.grow(transfer, axis, run, &mut steps) });
+        unrolled!(axis in 3, step 1, { window.grow(transfer, axis, u32::MAX, &mut steps) });
         if is_irregular && window.len == IRREGULAR.len() {
             window.fill(&steps, |index| IRREGULAR[index]);
         } else {
@@ -164,23 +165,21 @@ impl Window {
         window
     }
 
-    /// Doubles along each axis in turn, while the box is whole windows and the flip below `limit`.
+    /// Doubles along an axis, while the box is whole windows and the flip is below `limit`.
     #[inline(always)]
-    fn grow(&mut self, transfer: &Transfer, limit: u32, steps: &mut [(usize, u32)]) {
-        unrolled!(axis in 3, step 1, {
-                   let bits = &mut self.shape[axis];
-        let edges = transfer.corner[axis] | transfer.size[axis];
-                   while let Some(step) = steps.get_mut(self.len.ilog2() as usize)
-                       && edges >> *bits & 1 == 0
-                       && let flip = transfer.pattern.column(axis, (*bits).into())
-                       && flip < limit
-                   {
-                       *step = (transfer.stride(axis) << *bits, flip);
-                       (*bits, self.len) = (*bits + 1, self.len * 2);
-                   }
-               });
+    fn grow(&mut self, transfer: &Transfer, axis: usize, limit: u32, steps: &mut [(usize, u32)]) {
+        let (bits, edges) = (&mut self.shape[axis], transfer.corner[axis] | transfer.size[axis]);
+        while let Some(step) = steps.get_mut(self.len.ilog2() as usize)
+            && edges >> *bits & 1 == 0
+            && let flip = transfer.pattern.column(axis, (*bits).into())
+            && flip < limit
+        {
+            *step = (transfer.stride(axis) << *bits, flip);
+            (*bits, self.len) = (*bits + 1, self.len * 2);
+        }
     }
 
+    /// Lists every sum of `steps`, each at its `turn`.
     #[inline(always)]
     fn fill(&mut self, steps: &[(usize, u32)], turn: impl Fn(usize) -> usize) {
         for index in 1..self.places.len() {
