@@ -157,14 +157,34 @@ fn terms_of(notation: &str) -> Vec<Vec<(usize, usize)>> {
     notation.split(' ').map(|word| word.split('^').map(term).collect()).collect()
 }
 
-/// Copies a random box both ways, and holds every byte to the notation.
-fn check_random_box(rng: &mut fastrand::Rng, bits: &str, element_bytes: u32, tile: [u32; 3]) {
-    let pattern = Pattern::parse(bits, element_bytes, Some(tile)).unwrap();
+/// A surface of a few tiles, and any box of it.
+fn small_box(rng: &mut fastrand::Rng, tile: [u32; 3]) -> [[u32; 3]; 3] {
     let size = tile.map(|side| rng.u32(1..=side * if side < 32 { 3 } else { 2 }));
-    let surface = Surface::new(&pattern, size).unwrap();
     let start = size.map(|side| if rng.bool() { 0 } else { rng.u32(..side) });
     let end =
         std::array::from_fn(|i| if rng.bool() { size[i] } else { rng.u32(start[i] + 1..=size[i]) });
+    [size, start, end]
+}
+
+/// A surface of many small tiles, and a box with round edges, as windows and bands need.
+fn round_box(rng: &mut fastrand::Rng, _: [u32; 3]) -> [[u32; 3]; 3] {
+    let unit = [256, 16, 2];
+    let start = unit.map(|unit| unit * rng.u32(..2));
+    let end = std::array::from_fn(|i| start[i] + unit[i] * rng.u32(1..3));
+    [end, start, end]
+}
+
+/// Copies a random box both ways, and holds every byte to the notation.
+fn check_random_box(
+    rng: &mut fastrand::Rng,
+    bits: &str,
+    element_bytes: u32,
+    tile: [u32; 3],
+    choose_box: fn(&mut fastrand::Rng, [u32; 3]) -> [[u32; 3]; 3],
+) {
+    let pattern = Pattern::parse(bits, element_bytes, Some(tile)).unwrap();
+    let [size, start, end] = choose_box(rng, tile);
+    let surface = Surface::new(&pattern, size).unwrap();
     let area = Some(TexelBox { start, end });
     let [width, height, depth] = surface.measure(area).unwrap().map(|n| n as usize);
     let row = width + [0, 1, width.wrapping_neg() % 16, 64][rng.usize(..4)];
@@ -220,6 +240,7 @@ fn boxes_of_known_patterns_follow_the_notation() {
                 &notation(&case),
                 number(&case["element_bytes"]),
                 numbers(&case["tile"]),
+                small_box,
             );
         }
     }
@@ -228,7 +249,7 @@ fn boxes_of_known_patterns_follow_the_notation() {
 #[test]
 fn boxes_of_random_patterns_follow_the_notation() {
     let rng = &mut fastrand::Rng::with_seed(2);
-    for _ in 0..1500 {
+    for round in 0..1600 {
         let element = rng.usize(0..5);
         let (terms, tile) = random_terms(rng, element);
         let word = |terms: &Vec<(usize, usize)>| {
@@ -243,6 +264,7 @@ fn boxes_of_random_patterns_follow_the_notation() {
             &terms.iter().map(word).collect::<Vec<_>>().join(" "),
             1 << element,
             tile,
+            if round % 16 == 0 { round_box } else { small_box },
         );
     }
 }

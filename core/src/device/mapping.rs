@@ -20,7 +20,7 @@ const STUCK: u32 = u32::MAX;
 /// The map count of a resource.
 ///
 /// The first Map pins the resource before it asks for an address range, and the last Unmap unpins
-/// it once the range is given back. That keeps the resource alive, and the two from crossing.
+/// it once the range is given back. So the resource stays alive, and those two never overlap.
 pub(crate) struct MapState {
     count: AtomicU32,
     address: AtomicPtr<u8>,

@@ -46,7 +46,7 @@ pub(crate) struct PageTable<'d> {
     root: Tree<'d>,
     /// How far a tile number is shifted to index the root.
     root_shift: u32,
-    /// How many the resource spans.
+    /// How many it has when every tile is mapped.
     leaves: u32,
     /// Covers every heap that has been mapped since the table was last empty.
     reach: Reach,

@@ -51,7 +51,7 @@ pub(crate) struct Writer<'a, 'd> {
     pass: Pass,
     error: Option<Error>,
     needs_pruning: bool,
-    /// How many have been written.
+    /// At most this many changes have been written.
     changes: usize,
     references: References<'d>,
 }
@@ -257,6 +257,10 @@ impl<'d> References<'d> {
                 self.gained.entry = entry;
             }
             self.gained.count += count;
+            // A batch may name the same tiles more often than a narrow count can hold.
+            if usize::BITS < 64 && self.gained.count > 1 << 24 {
+                self.settle();
+            }
         }
     }
 

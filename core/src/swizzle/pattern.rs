@@ -38,7 +38,7 @@ pub struct Pattern {
     pub(super) blocks: Blocks,
 }
 
-/// A block is the smallest box that is whole cache lines on both the linear and the tiled side.
+/// A block is a small box that is whole cache lines on both the linear and the tiled side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Blocks {
     /// A tiled line is four rows of one cell, so a block is a 4x4 transpose of cells.

@@ -275,3 +275,19 @@ fn a_tile_that_a_batch_names_twice_holds_its_heap_once() {
         }
     });
 }
+
+#[test]
+#[cfg(target_pointer_width = "32")]
+fn a_batch_may_name_more_tiles_than_a_reference_count_holds() {
+    with_rig(|rig| {
+        let (buffer, heap) = (rig.reserved_buffer(1 << 16), rig.heap(1));
+        let regions = vec![run(0, 1 << 16); (1 << 15) + 2];
+        let ranges = [TileRange { kind: TileRangeKind::Reuse(0), count: None }];
+        let update = TileUpdate::new(&regions, &heap).with_ranges(&ranges);
+        rig.queue.update_tile_mappings(&buffer, &update).unwrap();
+        drop(heap);
+        assert_eq!(rig.device.statistics().heaps, 1);
+        drop(buffer);
+        assert_eq!(rig.device.statistics().heaps, 0);
+    });
+}

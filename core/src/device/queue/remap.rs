@@ -74,7 +74,7 @@ impl<'d> Queue<'d> {
         if let Some(tile) = find_rare(tiles, |tile| tile >= count) {
             Quantity::Tile.below(tile, count)?;
         }
-        // The null tile wraps round to nothing.
+        // The null tile wraps round to 0, and so passes.
         if let Some(tile) = find_rare(heap_tiles, |tile| tile.wrapping_add(1) > heap_count) {
             Quantity::HeapTile.below(tile, heap_count)?;
         }

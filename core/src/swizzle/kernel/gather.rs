@@ -54,7 +54,7 @@ pub(super) unsafe fn gather<V: Shuffle>(transfer: &Transfer, pace: Pace) {
 #[derive(Clone, Copy)]
 struct Step {
     bytes: usize,
-    /// The same if the step is within a line, and otherwise at least a line, whatever the pitch.
+    /// For sorting: `bytes` within a line, and beyond that in address order whatever the pitch.
     rank: usize,
 }
 
@@ -137,7 +137,8 @@ impl Lines {
 /// Sorts the bytes of a block into the destination's cells.
 ///
 /// The `n` source cells that a destination cell draws on make `n` destination cells between them.
-/// As an address, `[cell | leaving bits | staying bits]` has to become `[leaving | staying | cell]`,
+/// Some coordinate bits *stay* within a cell, some *leave* it, and as many *arrive* from between the
+/// cells. So the address `[arriving, leaving, staying]` has to become `[leaving, staying, arriving]`,
 /// and each round of interleaving the first half of the cells with the second rotates it by a bit.
 /// Every lane does this for a set of cells of its own.
 struct Sorter {

@@ -172,7 +172,7 @@ impl Strip<'_> {
         }
     }
 
-    /// The last `T` of a run ends it.
+    /// Moves a `T` at each of `starts` in each run. The last of them must end where the run does.
     #[inline(always)]
     unsafe fn moves<T, const HEIGHT: usize, const N: usize>(
         self,

@@ -15,8 +15,8 @@ const WINDOW_BITS: usize = 4;
 /// A smaller box would not repay the setting up.
 const WINDOWS_FROM: u64 = 16 << 10;
 
-/// When each block of a window has its turn. Out of the L2 cache any order without regular steps is
-/// a quarter faster, probably as it keeps the stride prefetcher from running past the ends of rows.
+/// When each block of a window has its turn. For bytes in the L2 cache, any order without regular
+/// steps is a quarter faster, probably as it keeps the stride prefetcher from overshooting rows.
 const IRREGULAR: [usize; 16] = [0, 9, 3, 6, 14, 2, 11, 7, 12, 5, 15, 1, 8, 13, 4, 10];
 
 /// Where a copy's bytes are likely to be.
@@ -138,8 +138,8 @@ impl Window {
         match pace {
             _ if !HAS_WINDOWS || volume(transfer.size) < WINDOWS_FROM => None,
             Pace::Near => Some(Self::new(transfer, block, 0, true)),
-            // Memory wants the parts of a line together, and adjacent lines soon after each other.
-            // Within a tile they are, but not along a wider band.
+            // Memory wants adjacent lines soon after each other, which walking along a band does not
+            // give. Lines that blocks share have to be finished sooner still, so they go in order.
             Pace::Streamed(_) if transfer.direction == Direction::ToTiles => {
                 let has_whole_lines = transfer.destination_alignment().is_multiple_of(LINE);
                 let is_band = transfer.size[0] > 1 << transfer.pattern.tile_bits[0];
@@ -150,7 +150,8 @@ impl Window {
         }
     }
 
-    /// It takes in `run` adjacent bytes of the tiles, and then grows along the linear side.
+    /// It grows first by the bits that stay within `run` bytes of the tiles, and then along the
+    /// linear side. Only a full window can be irregular.
     #[inline(always)]
     fn new(transfer: &Transfer, block: [u8; 3], run: u32, is_irregular: bool) -> Self {
         let mut window = Self { shape: block, places: [(0, 0); _], len: 1 };
