@@ -3,7 +3,7 @@
 //! On an idle queue they change the page table straight from the caller's arguments. Otherwise
 //! they store their changes, and set aside every node that those could need.
 
-use super::tile_update::{Extent, SCATTERS, first_entry};
+use super::tile_update::{Checked, SCATTERS, first_entry};
 use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
 use crate::debug;
 use crate::device::{Device, Resource};
@@ -19,7 +19,7 @@ type Batch = heapless::Vec<Change, 4, u8>;
 enum Changes<'a, 'd> {
     Update {
         update: &'a TileUpdate<'a, 'd>,
-        extent: Extent,
+        checked: Checked,
     },
     /// With no heap if every tile is unmapped.
     Scatter {
@@ -55,8 +55,8 @@ impl<'d> Queue<'d> {
         update: &TileUpdate<'_, 'd>,
     ) -> Result {
         self.check_mappable(resource, update.heap)?;
-        let extent = update.check(resource.layout())?;
-        self.remap(resource, &Changes::Update { update, extent }, update.flags)
+        let checked = update.check(resource.layout())?;
+        self.remap(resource, &Changes::Update { update, checked }, update.flags)
     }
 
     /// The fast way to map many scattered tiles: the tile numbered `tiles[i]` is mapped to
@@ -179,7 +179,7 @@ impl<'d> Changes<'_, 'd> {
                 Self::Scatter { tiles, heap, heap_tiles } => {
                     writer.set_each(first_entry(heap), scattered(tiles, heap, heap_tiles))
                 }
-                Self::Update { update, extent } if SCATTERS && extent.is_scattered => {
+                Self::Update { update, checked } if SCATTERS && checked.is_scattered => {
                     writer.set_each(first_entry(update.heap), update.scattered(resource.layout()))
                 }
                 _ => self.for_each(resource, |change| writer.set(change)),
@@ -192,8 +192,8 @@ impl<'d> Changes<'_, 'd> {
     fn for_each(&self, resource: &Resource<'d>, mut visit: impl FnMut(Change)) {
         let change = |first, count, entry| Change { first, count, entry, advances: false };
         match *self {
-            Self::Update { update, extent } => {
-                update.for_each_change(resource.layout(), extent.tiles, visit)
+            Self::Update { update, checked } => {
+                update.for_each_change(resource.layout(), checked.tiles, visit)
             }
             Self::Scatter { tiles, heap, heap_tiles } => {
                 scattered(tiles, heap, heap_tiles)

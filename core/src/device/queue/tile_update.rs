@@ -95,7 +95,7 @@ pub struct TileUpdate<'a, 'd> {
 
 /// What checking an update found.
 #[derive(Clone, Copy)]
-pub(super) struct Extent {
+pub(super) struct Checked {
     /// In its regions.
     pub tiles: u64,
     /// Each region is one tile, with a range of its own unless one range is for all.
@@ -124,7 +124,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         Self { ranges: Some(ranges), ..self }
     }
 
-    pub(super) fn check(&self, layout: &ResourceLayout) -> Result<Extent> {
+    pub(super) fn check(&self, layout: &ResourceLayout) -> Result<Checked> {
         let (mut region_tiles, mut range_tiles, mut are_single) = (0, 0u64, true);
         let mut grids = Grids::new(layout);
         for region in self.regions.unwrap_or(&[]) {
@@ -155,7 +155,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         }
         Quantity::RangeTiles.exactly(range_tiles, region_tiles)?;
         let is_scattered = are_single && (are_paired || self.ranges().len() == 1);
-        Ok(Extent { tiles: region_tiles, is_scattered })
+        Ok(Checked { tiles: region_tiles, is_scattered })
     }
 
     /// The tiles and entries of an update that was checked, and found to be scattered.
