@@ -113,19 +113,6 @@ impl TileRuns {
         (0..self.row_count()).map(move |at| if at == 0 { first_row.clone() } else { self.row(at) })
     }
 
-    /// As `rows`, but with nothing to set up for a run.
-    #[inline(always)]
-    pub fn for_each_row(self, mut visit: impl FnMut(Range<u32>)) {
-        let (mut row, mut index) = (self.first..self.first + self.size[0], 0);
-        while index < self.size[1].saturating_mul(self.size[2]) {
-            if index > 0 {
-                row = self.row(index);
-            }
-            visit(row.clone());
-            index += 1;
-        }
-    }
-
     #[inline]
     pub fn tiles(self) -> impl Iterator<Item = u32> {
         self.rows().flatten()

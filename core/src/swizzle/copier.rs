@@ -107,11 +107,11 @@ impl<'a> Copier<'a> {
     /// How many bytes of tiles that are side by side to take as one piece.
     #[inline]
     fn group_bits(&self, tiled: &View, size: [u32; 3], if_streamed: u8) -> u8 {
+        // A small box is cut as seldom as can be, as each piece costs a host as much as 2 KB.
+        let is_small = !cfg!(target_os = "none") && volume(size) < TILE_SIZE;
         match tiled.memory {
             Memory::Flat(_) if self.stores.are_streamed() => if_streamed,
-            _ if cfg!(target_os = "none") => GROUP_BITS,
-            // A small box is cut as seldom as can be, as each piece costs about as much as 2 KB.
-            Memory::Flat(_) if volume(size) < TILE_SIZE => MAX_TILE_BITS as u8,
+            Memory::Flat(_) if is_small => MAX_TILE_BITS as u8,
             _ => GROUP_BITS,
         }
     }

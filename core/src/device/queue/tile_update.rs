@@ -188,7 +188,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         let whole = self.regions.is_none().then(|| TileRuns::run(0, layout.total_tiles()));
         let runs = |region: &TileRegion| grids.of(region.start.subresource).ok()?.runs(region).ok();
         for runs in self.regions.unwrap_or(&[]).iter().filter_map(runs).chain(whole) {
-            runs.for_each_row(|mut row| {
+            for mut row in runs.rows() {
                 while !row.is_empty() {
                     if used == len {
                         let Some(next) = ranges.next() else { return };
@@ -200,7 +200,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
                     }
                     (row.start, used) = (first + count, used + u64::from(count));
                 }
-            });
+            }
         }
     }
 

@@ -74,12 +74,6 @@ impl<'a> Transfer<'a> {
         [1, self.pitch[0], self.pitch[1]][axis]
     }
 
-    /// Whether the box is whole blocks of `2^block` on each axis.
-    #[inline]
-    fn is_whole(&self, block: [u8; 3]) -> bool {
-        (0..3).all(|axis| (self.corner[axis] | self.size[axis]) & ((1 << block[axis]) - 1) == 0)
-    }
-
     /// The offset in the group of the byte at `position` of the surface.
     #[inline]
     pub(super) fn offset(&self, [x, y, z]: [u32; 3]) -> u32 {
@@ -118,9 +112,8 @@ impl<'a> Transfer<'a> {
         inside: impl FnOnce(&Self),
         mut edge: impl FnMut(&Self),
     ) {
-        let block = self.pattern.block();
-        let mask = block.map(|bits| (1 << bits) - 1);
-        if self.is_whole(block) {
+        let mask = self.pattern.block().map(|bits| (1 << bits) - 1);
+        if (0..3).all(|axis| (self.corner[axis] | self.size[axis]) & mask[axis] == 0) {
             return inside(self);
         }
         let before: [u32; 3] = core::array::from_fn(|i| self.corner[i].wrapping_neg() & mask[i]);
