@@ -81,7 +81,7 @@ impl Span<'_> {
         let (to, from) = (self.start, source.slice(0..self.len).start);
         // SAFETY: both are allocated for `self.len` bytes, and the caller holds their leases.
         unsafe {
-            if !cfg!(target_os = "none") {
+            if crate::tuning::USES_MEMMOVE {
                 to.copy_from(from, self.len);
             } else if to.addr().get().abs_diff(from.addr().get()) >= self.len {
                 to.copy_from_nonoverlapping(from, self.len);

@@ -70,6 +70,8 @@ pub mod platform;
 pub mod streaming;
 pub mod swizzle;
 mod sync;
+mod tuning;
+mod units;
 
 pub use bytes::{Bytes, BytesMut, Span};
 #[doc(no_inline)]
@@ -84,3 +86,4 @@ pub use memory::*;
 pub use page_table::HeapTile;
 #[doc(no_inline)]
 pub use swizzle::{Pattern, Pitch};
+pub use units::{Elements, RowBytes, Texels, Tiles};

@@ -171,7 +171,7 @@ fn parent(layout: &ResourceLayout, tile: TileCoordinate) -> Option<TileCoordinat
     if subresource.is_multiple_of(layout.desc().mip_levels) {
         return None;
     }
-    let grid = layout.subresource(subresource).unwrap().grid.unwrap_or([1; 3]);
+    let grid = layout.subresource(subresource).unwrap().grid.map_or([1; 3], |grid| grid.0);
     let half = |value: u32, axis: usize| (value / 2).min(grid[axis] - 1);
     Some(TileCoordinate { x: half(tile.x, 0), y: half(tile.y, 1), z: half(tile.z, 2), subresource })
 }

@@ -12,7 +12,7 @@ use crate::device::{Chain, Command, Device, Resource, TileCopyFlags, Work};
 use crate::layout::TILE_SIZE;
 use crate::memory::{Access, Link, List};
 use crate::platform::CpuPage;
-use crate::swizzle::{Memory, Room};
+use crate::swizzle::Memory;
 
 /// With more calls than this put off, they are run, so that their tables do not fill.
 const MOST_PUT_OFF: usize = 64;
@@ -220,8 +220,8 @@ impl Command<'_> {
     /// As [`Shape::for_each_range`], which needs no memory and so no lease.
     fn for_each_range(&self, end: usize, visit: &mut dyn FnMut(u64, u64)) {
         let ends = [&self.dst, &self.src].map(Endpoint::Resource);
-        let (nothing, mut rooms) = (Memory::Flat(Bytes::from(&[]).0), [Room::new(), Room::new()]);
-        let sides = sides(self.dst.0.device, ends, [nothing; 2], &self.shape, &mut rooms);
+        let nothing = Memory::Flat(Bytes::from(&[]).0);
+        let sides = sides(self.dst.0.device, ends, [nothing; 2], &self.shape);
         self.shape.for_each_range(&sides, end, visit);
     }
 }

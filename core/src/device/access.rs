@@ -6,6 +6,7 @@ use crate::bytes::{Bytes, BytesMut, Span};
 use crate::error::{Quantity, Result, Rule};
 use crate::layout::{ResourceFlags, TILE_SIZE, TexelBox, TileRegion};
 use crate::swizzle::Pitch;
+use crate::units::RowBytes;
 
 /// These do not wait for queued work. They give [`Error::Busy`](crate::Error::Busy) if another
 /// thread is using the same memory. All but the last two ignore the heap's type.
@@ -70,8 +71,8 @@ impl<'d> Resource<'d> {
         self.copy_out(out, &Shape::Image { to, from, size })
     }
 
-    /// The size in `[bytes, rows, slices]` of a box of a texture, once the box is checked.
-    pub fn measure(&self, subresource: u32, area: Option<TexelBox>) -> Result<[u32; 3]> {
+    /// The size of a box of a texture, once the box is checked.
+    pub fn measure(&self, subresource: u32, area: Option<TexelBox>) -> Result<RowBytes> {
         Ok(copy::texels(self, subresource, area)?.1)
     }
 

@@ -6,6 +6,7 @@ use crate::error::{Error, Result, Rule};
 use crate::layout::{TexelBox, TileRegion};
 use crate::memory::{HeapType, Record, Reservation, Shared, Table};
 use crate::sync::{AtomicBool, Ordering};
+use crate::units::Texels;
 
 pub(crate) struct Command<'d> {
     pub dst: Resource<'d>,
@@ -88,11 +89,11 @@ impl<'d> CommandList<'d> {
     pub fn copy_texture_region(
         &mut self,
         dst: CopyLocation<'_, 'd>,
-        dst_point: [u32; 3],
+        dst_point: impl Into<Texels>,
         src: CopyLocation<'_, 'd>,
         src_box: Option<TexelBox>,
     ) -> Result {
-        let shape = copy::texture_region(dst, dst_point, src, src_box)?;
+        let shape = copy::texture_region(dst, dst_point.into(), src, src_box)?;
         self.record(dst.resource(), src.resource(), [shape].into_iter())
     }
 

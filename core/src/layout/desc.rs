@@ -1,8 +1,8 @@
 //! What the caller asks for: `D3D12_RESOURCE_DESC` and its parts.
 
-use super::units;
 use crate::Format;
-use crate::error::{Quantity, Result};
+use crate::error::{Error, Quantity, Result};
+use crate::units::{Elements, Texels};
 
 /// `D3D12_RESOURCE_DIMENSION`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -182,8 +182,8 @@ impl ResourceDesc {
 
     /// The size of a texture's mip in texels.
     #[inline]
-    pub(crate) fn mip_texels(&self, mip: u32) -> [u32; 3] {
-        [self.width as u32, self.height, self.depth()].map(|size| (size >> mip).max(1))
+    pub(crate) fn mip_texels(&self, mip: u32) -> Texels {
+        Texels([self.width as u32, self.height, self.depth()]).mip(mip)
     }
 }
 
@@ -207,29 +207,34 @@ impl TexelBox {
     #[inline]
     pub fn locate(
         area: Option<Self>,
-        elements: [u32; 3],
+        elements: impl Into<Elements>,
         block: [u32; 2],
-    ) -> Result<([u32; 3], [u32; 3])> {
+    ) -> Result<(Elements, Elements)> {
         use Quantity::{BoxBack, BoxBottom, BoxFront, BoxLeft, BoxRight, BoxTop};
-        let Some(Self { start, end }) = area else { return Ok(([0; 3], elements)) };
-        let start = blocks(start, [BoxLeft, BoxTop, BoxFront], elements, block)?;
-        let end = blocks(end, [BoxRight, BoxBottom, BoxBack], elements, block)?;
-        Ok((start, core::array::from_fn(|axis| end[axis].saturating_sub(start[axis]))))
+        let elements = elements.into();
+        let Some(Self { start, end }) = area else { return Ok((Elements::default(), elements)) };
+        let start = element_at(Texels(start), [BoxLeft, BoxTop, BoxFront], elements, block)?;
+        let end = element_at(Texels(end), [BoxRight, BoxBottom, BoxBack], elements, block)?;
+        Ok((start, Elements(core::array::from_fn(|axis| end[axis].saturating_sub(start[axis])))))
     }
 }
 
-/// A point given in texels, in blocks. It must lie on a block's corner, within `limit` blocks.
-#[cfg_attr(not(target_os = "none"), inline)]
-pub(crate) fn blocks(
-    mut point: [u32; 3],
+/// The element whose corner `point` is. It must be one's corner, in an image of `size`.
+#[inline]
+pub(crate) fn element_at(
+    point: Texels,
     names: [Quantity; 3],
-    limit: [u32; 3],
+    size: Elements,
     block: [u32; 2],
-) -> Result<[u32; 3]> {
+) -> Result<Elements> {
+    let element = point.to_elements(block);
+    let (corner, limit) = (element.to_texels(block), size.to_texels(block));
     for (axis, unit) in [block[0], block[1], 1].into_iter().enumerate() {
-        names[axis].at_most(point[axis], limit[axis] * unit)?;
-        names[axis].aligned(point[axis], unit)?;
-        point[axis] = units(point[axis], unit);
+        let (what, value) = (names[axis], point[axis]);
+        what.at_most(value, limit[axis])?;
+        if value != corner[axis] {
+            return Err(Error::Misaligned { what, value: value.into(), unit: unit.into() });
+        }
     }
-    Ok(point)
+    Ok(element)
 }

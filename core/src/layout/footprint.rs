@@ -2,9 +2,10 @@
 
 use core::ops::Range;
 
-use super::{ResourceDesc, ResourceLayout, align};
+use super::{ResourceDesc, ResourceLayout};
 use crate::Format;
 use crate::error::{Quantity, Result, Rule};
+use crate::units::{Elements, Texels, align};
 
 pub(super) const PITCH_ALIGNMENT: u64 = 256;
 const OFFSET_ALIGNMENT: u64 = 512;
@@ -25,7 +26,7 @@ pub struct Footprint {
 impl Footprint {
     /// Checks that the footprint is well formed and lies in a buffer of `buffer_size` bytes, and
     /// returns its size in elements.
-    pub(crate) fn check(&self, buffer_size: u64, unrestricted_pitch: bool) -> Result<[u32; 3]> {
+    pub(crate) fn check(&self, buffer_size: u64, unrestricted_pitch: bool) -> Result<Elements> {
         let bytes = self.format.bytes_per_block().filter(|_| self.format != Format::UNKNOWN);
         let bytes = u64::from(bytes.ok_or(Rule::FootprintFormat)?);
         let [block_width, block_height] = self.format.block();
@@ -35,7 +36,7 @@ impl Footprint {
         Quantity::FootprintDepth.within(depth, 1, u32::MAX.into())?;
         Quantity::FootprintWidth.aligned(width, block_width)?;
         Quantity::FootprintHeight.aligned(height, block_height)?;
-        let elements = [width / block_width, height / block_height, depth];
+        let elements = Texels(self.texels).to_elements(self.format.block());
 
         let (offset_unit, pitch_unit) =
             if unrestricted_pitch { (bytes, bytes) } else { (OFFSET_ALIGNMENT, PITCH_ALIGNMENT) };
@@ -107,7 +108,7 @@ impl Iterator for CopyableFootprints {
         let subresource = self.layout.subresource(self.subresources.next()?).ok()?;
         let desc = self.layout.desc();
         let format = subresource.format;
-        let [mut columns, num_rows, depth] = subresource.elements;
+        let Elements([mut columns, num_rows, depth]) = subresource.elements;
         if desc.is_buffer() {
             columns = desc.width as u32;
         }
@@ -122,7 +123,7 @@ impl Iterator for CopyableFootprints {
         let footprint = Footprint {
             offset: self.base_offset + start,
             format,
-            texels: [columns * format.block()[0], num_rows * format.block()[1], depth],
+            texels: Elements([columns, num_rows, depth]).to_texels(format.block()).0,
             row_pitch: row_pitch as u32,
         };
         Some(CopyableFootprint { footprint, num_rows, row_size })

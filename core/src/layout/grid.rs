@@ -2,9 +2,7 @@
 
 use super::{ResourceLayout, TILE_SIZE, TileCoordinate, TileRegion, TileRegionSize, TileRuns};
 use crate::error::{Quantity, Result, Rule};
-
-/// A host has room for every mip of a layer.
-const KEPT: usize = if cfg!(target_os = "none") { 1 } else { 16 };
+use crate::tuning::KEPT_GRIDS;
 
 /// The tiles of a subresource, or of the tail that it is packed in.
 #[derive(Clone, Copy)]
@@ -26,7 +24,7 @@ impl Grid {
         let subresource = layout.subresource(index)?;
         let tail = layout.tail(subresource.layer);
         let (first, size) = match subresource.grid {
-            Some(grid) => ((subresource.offset / TILE_SIZE) as u32, grid),
+            Some(grid) => ((subresource.offset / TILE_SIZE) as u32, grid.0),
             None => (tail.start, [tail.end - tail.start, 1, 1]),
         };
         let (slices, slice_step) = match layout.desc().is_volume() {
@@ -43,7 +41,7 @@ impl Grid {
         self.first + (z * self.size[1] + y) * self.size[0] + x
     }
 
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[inline(always)]
     pub fn checked_tile(&self, at: TileCoordinate) -> Result<u32> {
         Quantity::TileX.below(at.x, self.size[0])?;
         Quantity::TileY.below(at.y, self.size[1])?;
@@ -51,7 +49,7 @@ impl Grid {
         Ok(self.tile(at))
     }
 
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[inline(always)]
     pub fn runs(&self, region: &TileRegion) -> Result<TileRuns> {
         let (TileCoordinate { x, y, z, .. }, [width, height, _]) = (region.start, self.size);
         let first = self.checked_tile(region.start)?;
@@ -74,19 +72,19 @@ impl Grid {
 /// The grids that a batch has met, so that it need not work one out for each region.
 pub(crate) struct Grids<'a> {
     layout: &'a ResourceLayout,
-    kept: [Option<Grid>; KEPT],
+    kept: [Option<Grid>; KEPT_GRIDS],
 }
 
 impl<'a> Grids<'a> {
     #[inline]
     pub fn new(layout: &'a ResourceLayout) -> Self {
-        Self { layout, kept: [None; KEPT] }
+        Self { layout, kept: [None; KEPT_GRIDS] }
     }
 
     #[inline(always)]
     #[allow(clippy::modulo_one, reason = "firmware keeps one")]
     pub fn of(&mut self, subresource: u32) -> Result<&Grid> {
-        let kept = &mut self.kept[subresource as usize % KEPT];
+        let kept = &mut self.kept[subresource as usize % KEPT_GRIDS];
         if kept.as_ref().is_none_or(|grid| grid.subresource != subresource) {
             core::hint::cold_path();
             *kept = Some(Grid::new(self.layout, subresource)?);

@@ -3,8 +3,9 @@
 use core::ops::Range;
 
 use super::grid::{Grid, Grids};
-use super::{ResourceLayout, Subresource, TILE_SIZE, volume};
+use super::{ResourceLayout, Subresource, TILE_SIZE};
 use crate::error::{Quantity, Result, Rule};
+use crate::units::{Tiles, volume};
 
 /// `D3D12_TILED_RESOURCE_COORDINATE`, counted in tiles.
 ///
@@ -141,7 +142,7 @@ impl ResourceLayout {
         let found = self.subresource_of(tile)?;
         let subresource = found.layer * self.desc().mip_levels + found.mip;
         let index = tile - (found.offset / TILE_SIZE) as u32;
-        let [width, height, _] = found.grid.unwrap_or([u32::MAX, 1, 1]);
+        let Tiles([width, height, _]) = found.grid.unwrap_or(Tiles([u32::MAX, 1, 1]));
         let (x, y, z) = (index % width, index / width % height, index / width / height);
         Ok(TileCoordinate { x, y, z, subresource })
     }
@@ -166,7 +167,7 @@ impl ResourceLayout {
         self.standard_runs(region)?;
         let mut mips = (0..self.standard_mips()).map(|mip| self.mip(0, mip));
         Ok(mips
-            .any(|mip| mip.grid.is_some_and(|grid| volume(grid) * TILE_SIZE != mip.packed_bytes)))
+            .any(|mip| mip.grid.is_some_and(|grid| grid.count() * TILE_SIZE != mip.packed_bytes)))
     }
 
     /// The tiles of a layer's tail.

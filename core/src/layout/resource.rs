@@ -7,10 +7,11 @@
 use super::footprint::PITCH_ALIGNMENT;
 use super::{
     Dimension, MAX_RESOURCE_SIZE, ResourceDesc, ResourceFlags, SMALL_ALIGNMENT, TILE_SIZE,
-    TextureLayout, align, rules, tile_shape, units, volume,
+    TextureLayout, rules, tile_shape,
 };
 use crate::Format;
 use crate::error::{Quantity, Result};
+use crate::units::{Elements, RowBytes, Texels, Tiles, align};
 
 /// A valid description with its defaults filled in, and the arrangement that follows from it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -41,13 +42,13 @@ pub struct Subresource {
     /// The format of its plane.
     pub format: Format,
     /// Its size in texels. For a buffer this and `elements` are `[1, 1, 1]`.
-    pub texels: [u32; 3],
+    pub texels: Texels,
     /// Its size in elements.
-    pub elements: [u32; 3],
+    pub elements: Elements,
     /// Bytes in an element, with all its samples.
     pub element_bytes: u32,
     /// Its size in tiles, or `None` if it is stored row-major.
-    pub grid: Option<[u32; 3]>,
+    pub grid: Option<Tiles>,
     /// Where it starts in the resource's memory.
     pub offset: u64,
     /// The bytes that it takes there, with padding.
@@ -60,7 +61,13 @@ impl Subresource {
     /// Bytes in a tightly packed row of elements.
     #[inline]
     pub const fn row_bytes(&self) -> u32 {
-        self.elements[0] * self.element_bytes
+        self.size().0[0]
+    }
+
+    /// What a copy of all of it moves.
+    #[inline]
+    pub const fn size(&self) -> RowBytes {
+        self.elements.to_bytes(self.element_bytes)
     }
 }
 
@@ -168,7 +175,7 @@ impl ResourceLayout {
     }
 
     /// The subresource with this index.
-    #[cfg_attr(not(target_os = "none"), inline)]
+    #[inline]
     pub fn subresource(&self, index: u32) -> Result<Subresource> {
         Quantity::Subresource.below(index, self.subresource_count())?;
         if index == 0 {
@@ -211,17 +218,16 @@ impl ResourceLayout {
     }
 
     /// A mip of a plane, as if it were at the start of the resource.
-    #[cfg_attr(not(target_os = "none"), inline)]
+    #[inline]
     pub(super) fn mip(&self, plane: u32, mip: u32) -> Subresource {
         let desc = &self.desc;
         if desc.is_buffer() {
             return self.whole_buffer();
         }
         let crate::Plane { format, subsampling } = desc.format.plane(plane);
-        let [width, height, depth] = desc.mip_texels(mip);
-        let texels = [units(width, subsampling[0]), units(height, subsampling[1]), depth];
-        let block = format.block();
-        let elements = [units(texels[0], block[0]), units(texels[1], block[1]), depth];
+        // Each texel of a chroma plane stands for a block of the image's texels.
+        let texels = Texels(desc.mip_texels(mip).to_elements(subsampling).0);
+        let elements = texels.to_elements(format.block());
         let element_bytes = format.element_bytes() * desc.sample_count;
 
         let row_major = self.texture_layout() == TextureLayout::RowMajor
@@ -229,10 +235,12 @@ impl ResourceLayout {
             || u64::from(desc.alignment) == SMALL_ALIGNMENT;
         let grid = tile_shape(format, desc.dimension, desc.sample_count)
             .filter(|tile| !row_major && (0..3).all(|axis| texels[axis] >= tile[axis]))
-            .map(|tile| core::array::from_fn(|axis| units(texels[axis], tile[axis])));
+            .map(|tile| texels.to_tiles(tile));
         let stored_bytes = match grid {
-            Some(grid) => volume(grid) * TILE_SIZE,
-            None => self.row_pitch(elements[0] * element_bytes) * u64::from(elements[1] * depth),
+            Some(grid) => grid.count() * TILE_SIZE,
+            None => {
+                self.row_pitch(elements[0] * element_bytes) * u64::from(elements[1] * elements[2])
+            }
         };
         Subresource {
             mip,
@@ -245,7 +253,7 @@ impl ResourceLayout {
             grid,
             offset: 0,
             stored_bytes,
-            packed_bytes: volume(elements) * u64::from(element_bytes),
+            packed_bytes: elements.count() * u64::from(element_bytes),
         }
     }
 
@@ -257,10 +265,10 @@ impl ResourceLayout {
             layer: 0,
             plane: 0,
             format: Format::UNKNOWN,
-            texels: [1; 3],
-            elements: [1; 3],
+            texels: Texels([1; 3]),
+            elements: Elements([1; 3]),
             element_bytes: 1,
-            grid: Some([size.div_ceil(TILE_SIZE) as u32, 1, 1]),
+            grid: Some(Tiles([size.div_ceil(TILE_SIZE) as u32, 1, 1])),
             offset: 0,
             stored_bytes: size,
             packed_bytes: size,
@@ -282,7 +290,7 @@ impl ResourceLayout {
             layer.bytes += mip.stored_bytes;
             if let Some(grid) = mip.grid {
                 layer.standard_mips += 1;
-                layer.standard_tiles += volume(grid) as u32;
+                layer.standard_tiles += grid.count() as u32;
             }
         }
         if self.texture_layout().is_64kb() || layer.standard_mips > 0 {

@@ -2,7 +2,7 @@
 
 use super::{
     Dimension, MAX_RESOURCE_SIZE, MSAA_ALIGNMENT, ResourceDesc, ResourceFlags, ResourceLayout,
-    SMALL_ALIGNMENT, TILE_SIZE, TextureLayout, small_tile_shape, tile_shape, units, volume,
+    SMALL_ALIGNMENT, TILE_SIZE, TextureLayout, small_tile_shape, tile_shape,
 };
 use crate::error::{Quantity, Result, Rule};
 use crate::{Error, Format};
@@ -245,8 +245,5 @@ fn is_small(desc: &ResourceDesc, flags: ResourceFlags) -> bool {
         1 => (small_tile_shape(format, desc.dimension), 16),
         samples => (tile_shape(format, desc.dimension, samples), 64),
     };
-    let texels = desc.mip_texels(0);
-    shape.is_some_and(|shape| {
-        volume(core::array::from_fn(|axis| units(texels[axis], shape[axis]))) <= limit
-    })
+    shape.is_some_and(|shape| desc.mip_texels(0).to_tiles(shape).count() <= limit)
 }

@@ -3,15 +3,16 @@
 use super::{Dimension, ResourceLayout, TILE_SIZE, TextureLayout};
 use crate::Format;
 use crate::error::{Result, Rule};
+use crate::units::{Elements, Texels, Tiles};
 
 /// The shape in texels of a 64 KB tile, if the format's elements can fill one evenly.
 #[inline]
-pub const fn tile_shape(format: Format, dimension: Dimension, samples: u32) -> Option<[u32; 3]> {
+pub const fn tile_shape(format: Format, dimension: Dimension, samples: u32) -> Option<Texels> {
     shape(16, format, dimension, samples)
 }
 
 /// The shape in texels of the 4 KB tiles that decide whether a texture is small.
-pub const fn small_tile_shape(format: Format, dimension: Dimension) -> Option<[u32; 3]> {
+pub const fn small_tile_shape(format: Format, dimension: Dimension) -> Option<Texels> {
     shape(12, format, dimension, 1)
 }
 
@@ -21,7 +22,7 @@ const fn shape(
     format: Format,
     dimension: Dimension,
     samples: u32,
-) -> Option<[u32; 3]> {
+) -> Option<Texels> {
     let Some(bytes) = format.bytes_per_block() else { return None };
     if !bytes.is_power_of_two() || !samples.is_power_of_two() || samples > 16 {
         return None;
@@ -35,8 +36,7 @@ const fn shape(
         }
         Dimension::Texture3D => [bits.div_ceil(3), (bits + 1) / 3, bits / 3],
     };
-    let [block_width, block_height] = format.block();
-    Some([block_width << x, block_height << y, 1 << z])
+    Some(Elements([1 << x, 1 << y, 1 << z]).to_texels(format.block()))
 }
 
 /// How a resource is cut into tiles: the answer of `GetResourceTiling`.
@@ -47,7 +47,7 @@ pub struct Tiling {
     /// The tiles of all layers, with their tails.
     pub total_tiles: u32,
     /// The shape of a tile in texels; for a buffer, in bytes.
-    pub tile_shape: [u32; 3],
+    pub tile_shape: Texels,
     /// The mips that have a grid of tiles. 0 for a buffer.
     pub standard_mips: u32,
     /// The mips that share the tail.
@@ -62,7 +62,7 @@ pub struct Tiling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SubresourceTiling {
     /// Tiles across, down and deep.
-    pub grid: [u32; 3],
+    pub grid: Tiles,
     /// The number of its first tile in the whole resource.
     pub first_tile: u32,
 }
@@ -97,9 +97,9 @@ impl ResourceLayout {
         Rule::NotTiled.broken_if(!buffer && !layout.is_64kb())
     }
 
-    pub(crate) fn tile_texels(&self) -> [u32; 3] {
+    pub(crate) fn tile_texels(&self) -> Texels {
         let desc = self.desc();
-        tile_shape(desc.format, desc.dimension, desc.sample_count).unwrap_or([1; 3])
+        tile_shape(desc.format, desc.dimension, desc.sample_count).unwrap_or(Texels([1; 3]))
     }
 
     pub(crate) fn total_tiles(&self) -> u32 {

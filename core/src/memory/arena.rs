@@ -8,9 +8,9 @@ use super::lease::Leases;
 use super::{OnRelease, Owned, Pools, Storage};
 use crate::bytes::Span;
 use crate::error::{Error, Quantity, Result, Rule};
-use crate::layout::align;
 use crate::platform::{CpuPage, Platform};
 use crate::sync::{Lock, const_fn};
+use crate::units::align;
 
 /// The most regions that a device can have.
 pub const MAX_REGIONS: usize = 4;

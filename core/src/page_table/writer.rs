@@ -112,7 +112,7 @@ impl<'d> Writer<'_, 'd> {
         self.table
     }
 
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[inline(always)]
     pub fn set(&mut self, change: Change) {
         self.changes += usize::from(self.pass == Pass::Write);
         match self.pass {

@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use super::residency::Key;
 use crate::error::{Quantity, Result, Rule};
-use crate::layout::volume;
+use crate::units::volume;
 use crate::{Resource, TileCoordinate, TileRegion, Tiling};
 
 /// The mips of the largest texture.
@@ -101,7 +101,7 @@ impl<'s, 'd> Texture<'s, 'd> {
         let tail = Mip { grid: [tiling.tail_tiles, 1, 1], first: tiling.tail_start };
         let mips = (0..desc.mip_levels).map(|mip| {
             let standard = layout.subresource_tiling(mip)?;
-            Ok(standard.map_or(tail, |mip| Mip { grid: mip.grid, first: mip.first_tile }))
+            Ok(standard.map_or(tail, |mip| Mip { grid: mip.grid.0, first: mip.first_tile }))
         });
         Ok(Self {
             resource: resource.clone(),

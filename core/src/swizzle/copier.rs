@@ -7,7 +7,8 @@ use super::kernel::{Direction, Kernel, Piece, Prefetch, Stores, Transfer, with_s
 use super::pattern::{GROUP_BITS, MAX_TILE_BITS, STREAMED_RUN};
 use super::view::{Arrangement, Memory, Part, Tiles, View, cuts, for_each_run};
 use crate::bytes::Span;
-use crate::layout::{TILE_SIZE, volume};
+use crate::layout::TILE_SIZE;
+use crate::units::volume;
 
 /// A large copy out of tiles takes this many bytes of them together: memory likes long rows, and
 /// the group that is prefetched has to fit the L2 cache beside the one before it.
@@ -108,7 +109,7 @@ impl<'a> Copier<'a> {
     #[inline]
     fn group_bits(&self, tiled: &View, size: [u32; 3], if_streamed: u8) -> u8 {
         // A small box is cut as seldom as can be, as each piece costs a host as much as 2 KB.
-        let is_small = !cfg!(target_os = "none") && volume(size) < TILE_SIZE;
+        let is_small = crate::tuning::SPECIALISES_LOOPS && volume(size) < TILE_SIZE;
         match tiled.memory {
             Memory::Flat(_) if self.stores.are_streamed() => if_streamed,
             Memory::Flat(_) if is_small => MAX_TILE_BITS as u8,

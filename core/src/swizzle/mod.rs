@@ -34,6 +34,6 @@ pub use engine::{Engine, Workers};
 pub use kernel::Kernel;
 pub use notation::PatternError;
 pub use pattern::Pattern;
-pub(crate) use standard::Room;
+pub(crate) use standard::standard;
 pub use surface::{Pitch, Surface, swizzle, unswizzle};
 pub(crate) use view::{Memory, Pages, View};

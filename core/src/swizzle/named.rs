@@ -4,7 +4,7 @@
 
 use super::notation::{PatternError, element_bits};
 use super::pattern::{AXIS_BITS, MAX_TILE_BITS, Pattern};
-use super::standard::{Room, standard_tile_bits};
+use super::standard::standard;
 
 type Result = core::result::Result<Pattern, PatternError>;
 /// Indexed by the logarithm of the element size.
@@ -48,12 +48,12 @@ impl Pattern {
 
     /// Direct3D's 64 KB standard swizzle for volumes.
     pub fn standard_3d(element_bytes: u32) -> Result {
-        Ok(*Room::new().standard(sized(element_bytes)?, 0, true))
+        Ok(*standard(sized(element_bytes)?, 0, true))
     }
 
     /// The vendors' extension of the standard swizzle to 2, 4, 8 or 16 samples.
     pub fn standard_msaa(element_bytes: u32, samples: u32) -> Result {
-        Ok(*Room::new().standard(sized(element_bytes)?, parameter(samples, 16)? as u8, false))
+        Ok(*standard(sized(element_bytes)?, parameter(samples, 16)? as u8, false))
     }
 
     /// Intel TileX: 4 KB, 512 bytes by 8 rows.
@@ -105,7 +105,7 @@ impl Pattern {
             (self.element_bits, self.sample_bits, self.tile_bits[2] > 0);
         let has_twin = element <= 4 && samples <= if volume { 0 } else { 4 };
         has_twin
-            && standard_tile_bits(element, samples, volume) == self.tile_bits
+            && standard(element, samples, volume).tile_bits == self.tile_bits
             && self.repeats_each_tile()
     }
 }

@@ -208,7 +208,7 @@ impl Pattern {
 
     /// What one coordinate contributes to the offset.
     #[inline]
-    pub(super) fn contribution(&self, axis: usize, coordinate: u32) -> u32 {
+    pub(crate) fn contribution(&self, axis: usize, coordinate: u32) -> u32 {
         let (mut bits, mut offset) = (coordinate % (1 << AXIS_BITS), 0);
         while bits != 0 {
             offset ^= self.column(axis, Self::lowest_bit(bits));

@@ -4,7 +4,8 @@ use super::view::{Memory, View};
 use super::{Engine, Pattern};
 use crate::bytes::{Bytes, BytesMut, Span};
 use crate::error::{Quantity, Result};
-use crate::layout::{TexelBox, units, volume};
+use crate::layout::TexelBox;
+use crate::units::{Elements, RowBytes, Tiles, volume};
 
 /// The most rows, slices, or bytes in a row.
 const MAX_SIDE: u32 = 1 << 30;
@@ -13,8 +14,8 @@ const MAX_SIDE: u32 = 1 << 30;
 #[derive(Clone, Copy, Debug)]
 pub struct Surface<'a> {
     pattern: &'a Pattern,
-    size: [u32; 3],
-    grid: [u32; 3],
+    size: Elements,
+    grid: Tiles,
 }
 
 /// The spacing in bytes of a linear image in the caller's memory. `None` is no padding.
@@ -35,9 +36,10 @@ impl Pitch {
         Self { row: Some(row), slice: None }
     }
 
-    /// The row and slice pitch of a box of `[bytes, rows, slices]`, and the bytes that it spans.
+    /// The row and slice pitch of a box, and the bytes that it spans.
     #[inline]
-    pub fn measure(self, size: [u32; 3]) -> Result<([u64; 2], u64)> {
+    pub fn measure(self, size: impl Into<RowBytes>) -> Result<([u64; 2], u64)> {
+        let size = size.into();
         if size.contains(&0) {
             return Ok(([0; 2], 0));
         }
@@ -52,7 +54,7 @@ impl Pitch {
 
     /// The row and slice pitch of a box of `size`, if `data` is long enough to hold it.
     #[inline]
-    pub(crate) fn check(self, data: Span, size: [u32; 3], is_source: bool) -> Result<[u64; 2]> {
+    pub(crate) fn check(self, data: Span, size: RowBytes, is_source: bool) -> Result<[u64; 2]> {
         let (pitch, needed) = self.measure(size)?;
         if is_source && self == Self::TIGHT && needed > 0 {
             Quantity::DataSize.exactly(data.len() as u64, needed)?;
@@ -61,7 +63,7 @@ impl Pitch {
     }
 
     #[inline]
-    fn view(self, data: Span<'_>, size: [u32; 3], is_source: bool) -> Result<View<'_>> {
+    fn view(self, data: Span<'_>, size: RowBytes, is_source: bool) -> Result<View<'_>> {
         Ok(View::linear(Memory::Flat(data), 0, self.check(data, size, is_source)?))
     }
 }
@@ -69,12 +71,12 @@ impl Pitch {
 impl<'a> Surface<'a> {
     /// An image of `size` elements in `pattern`.
     #[inline]
-    pub fn new(pattern: &'a Pattern, size: [u32; 3]) -> Result<Self> {
+    pub fn new(pattern: &'a Pattern, size: impl Into<Elements>) -> Result<Self> {
+        let size = size.into();
         Quantity::Width.at_most(size[0], MAX_SIDE >> pattern.texel_bits())?;
         Quantity::Height.at_most(size[1], MAX_SIDE)?;
         Quantity::Depth.at_most(size[2], MAX_SIDE)?;
-        let tile = pattern.tile();
-        let grid = core::array::from_fn(|axis| units(size[axis], tile[axis]));
+        let grid = size.to_tiles(Elements(pattern.tile()));
         let surface = Self { pattern, size, grid };
         Quantity::ResourceSize.at_most(surface.swizzled_bytes(), crate::MAX_RESOURCE_SIZE)?;
         Ok(surface)
@@ -83,16 +85,17 @@ impl<'a> Surface<'a> {
     /// Bytes in the swizzled image, which is padded to whole tiles.
     #[inline]
     pub const fn swizzled_bytes(&self) -> u64 {
-        volume(self.grid).saturating_mul(self.pattern.tile_bytes() as u64)
+        self.grid.count().saturating_mul(self.pattern.tile_bytes() as u64)
     }
 
     /// Bytes in the linear image, tightly packed.
     pub const fn linear_bytes(&self) -> u64 {
-        volume(self.size) << self.pattern.texel_bits()
+        self.size.count() << self.pattern.texel_bits()
     }
 
     /// Where a sample of the element at `position` starts in the swizzled image.
-    pub fn address(&self, position: [u32; 3], sample: u32) -> Result<u64> {
+    pub fn address(&self, position: impl Into<Elements>, sample: u32) -> Result<u64> {
+        let Elements(position) = position.into();
         for (axis, quantity) in [Quantity::X, Quantity::Y, Quantity::Z].into_iter().enumerate() {
             quantity.below(position[axis], self.size[axis])?;
         }
@@ -104,26 +107,26 @@ impl<'a> Surface<'a> {
         Ok(tile * u64::from(self.pattern.tile_bytes()) + u64::from(within))
     }
 
-    /// The size in `[bytes, rows, slices]` of a box of elements; `None` is the whole image.
+    /// The size of a box of elements; `None` is the whole image.
     #[inline]
-    pub fn measure(&self, area: Option<TexelBox>) -> Result<[u32; 3]> {
+    pub fn measure(&self, area: Option<TexelBox>) -> Result<RowBytes> {
         Ok(self.locate(area)?.1)
     }
 
     #[inline]
-    fn locate(&self, area: Option<TexelBox>) -> Result<([u32; 3], [u32; 3])> {
+    fn locate(&self, area: Option<TexelBox>) -> Result<(RowBytes, RowBytes)> {
         let (corner, size) = TexelBox::locate(area, self.size, [1, 1])?;
-        let in_bytes = |[x, y, z]: [u32; 3]| [x << self.pattern.texel_bits(), y, z];
+        let in_bytes = |elements: Elements| elements.to_bytes(1 << self.pattern.texel_bits());
         Ok((in_bytes(corner), in_bytes(size)))
     }
 
     #[inline]
-    fn view(&self, tiled: Span<'a>, area: Option<TexelBox>) -> Result<(View<'a>, [u32; 3])> {
+    fn view(&self, tiled: Span<'a>, area: Option<TexelBox>) -> Result<(View<'a>, RowBytes)> {
         Quantity::SwizzledSize.at_least(tiled.len() as u64, self.swizzled_bytes())?;
         let (corner, size) = self.locate(area)?;
         Ok((
             View::tiled(Memory::Flat(tiled), 0, self.pattern, [self.grid[0], self.grid[1]])
-                .at(corner),
+                .at(corner.0),
             size,
         ))
     }
@@ -160,7 +163,7 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn copy<'a>(&self, dst: &View<'a>, src: &View<'a>, size: [u32; 3]) {
+    fn copy<'a>(&self, dst: &View<'a>, src: &View<'a>, RowBytes(size): RowBytes) {
         self.run(volume(size), true, |copier| copier.copy(dst, src, size), || ());
     }
 }

@@ -165,10 +165,11 @@ impl<'a> View<'a> {
     /// Cuts a box that is not empty along the tiles, in the order of their addresses.
     #[inline]
     pub(super) fn for_each_part(&self, tiles: &Tiles, size: [u32; 3], visit: impl FnMut(&Part)) {
-        // Firmware has one copy of the walk for all visitors.
-        #[cfg(target_os = "none")]
-        let visit: &mut dyn FnMut(&Part) = &mut { visit };
-        self.walk(tiles, size, visit);
+        if crate::tuning::SPECIALISES_LOOPS {
+            self.walk(tiles, size, visit);
+        } else {
+            self.walk(tiles, size, &mut { visit } as &mut dyn FnMut(&Part));
+        }
     }
 
     #[inline]

@@ -31,7 +31,7 @@ fn subresources_count_mips_then_layers_then_planes() {
     assert_eq!(layout.subresource_count(), 60);
     assert_eq!(layout.subresource_index(4, 2, 1), Ok(4 + 5 * (2 + 6)));
     let found = layout.subresource(44).unwrap();
-    assert_eq!((found.mip, found.layer, found.plane, found.texels), (4, 2, 1, [1, 1, 1]));
+    assert_eq!((found.mip, found.layer, found.plane, found.texels.0), (4, 2, 1, [1, 1, 1]));
     assert_eq!(layout.subresource_index(5, 0, 0), Err(no_such(Quantity::Mip, 5, 5)));
     assert_eq!(layout.subresource_index(0, 6, 0), Err(no_such(Quantity::Layer, 6, 6)));
     assert_eq!(layout.subresource_index(0, 0, 2), Err(no_such(Quantity::Plane, 2, 2)));

@@ -142,7 +142,7 @@ fn a_buffer_or_a_mapping_over_a_standard_swizzle_texture_shows_the_swizzled_byte
     with_rig(|rig| {
         for format in [R8_UINT, R16_UINT, RGBA8, BC1_UNORM, BC7_UNORM, R32G32B32A32_UINT] {
             for dimension in [Dimension::Texture2D, Dimension::Texture3D] {
-                let [width, height, depth] = tile_shape(format, dimension, 1).unwrap();
+                let [width, height, depth] = tile_shape(format, dimension, 1).unwrap().0;
                 let desc = ResourceDesc::texture_3d(format, width * 2 + 8, height * 2, depth * 2);
                 let desc = ResourceDesc { dimension, ..desc }
                     .with_mip_levels(2)
@@ -156,7 +156,7 @@ fn a_buffer_or_a_mapping_over_a_standard_swizzle_texture_shows_the_swizzled_byte
                 let (bytes, mut all) = (format.bytes_per_block().unwrap(), Vec::new());
                 for (index, mip) in (0..).zip(texture.layout().subresources()) {
                     let masks = Masks::new(bytes, 1, desc.is_volume());
-                    let expected = swizzled(&fill(&texture, index), mip.elements, bytes, masks);
+                    let expected = swizzled(&fill(&texture, index), mip.elements.0, bytes, masks);
                     let mapping = texture.map_readable(index, ..).unwrap();
                     let mut seen = vec![0; mapping.len()];
                     mapping.read(0, &mut seen).unwrap();

@@ -25,7 +25,7 @@ fn tails_are_counted_and_placed_for_each_layer() {
     let layout = ResourceLayout::reserved(&array).unwrap();
     assert_eq!(
         layout.subresource_tiling(10),
-        Ok(Some(SubresourceTiling { grid: [4, 4, 1], first_tile: 22 }))
+        Ok(Some(SubresourceTiling { grid: Tiles([4, 4, 1]), first_tile: 22 }))
     );
     assert_eq!(layout.subresource_tiling(13), Ok(None));
     let committed = ResourceLayout::new(&array.with_layout(TextureLayout::UndefinedSwizzle64Kb));

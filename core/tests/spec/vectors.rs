@@ -35,7 +35,7 @@ fn formats() {
     for case in cases {
         let format = format_of(&case["id"]);
         let plane = |Plane { format, subsampling }| json!({"format": format as u8, "bytes": format.bytes_per_block(), "subsample": subsampling});
-        let msaa = |samples| tile_shape(format, Texture2D, samples);
+        let msaa = |samples| tile_shape(format, Texture2D, samples).map(|shape| shape.0);
         let ours = json!({
             "id": format as u8,
             "name": format!("{format:?}").replace("OPAQUE_420", "420_OPAQUE"),
@@ -49,11 +49,11 @@ fn formats() {
             "plane_count": format.plane_count(),
             "planes": format.planes().map(plane).collect::<Vec<_>>(),
             "tiled": format.can_be_tiled(),
-            "tile_2d": tile_shape(format, Texture2D, 1),
-            "tile_3d": tile_shape(format, Texture3D, 1),
+            "tile_2d": tile_shape(format, Texture2D, 1).map(|shape| shape.0),
+            "tile_3d": tile_shape(format, Texture3D, 1).map(|shape| shape.0),
             "tile_msaa": {"2": msaa(2), "4": msaa(4), "8": msaa(8), "16": msaa(16)},
-            "tile4k_2d": small_tile_shape(format, Texture2D),
-            "tile4k_3d": small_tile_shape(format, Texture3D),
+            "tile4k_2d": small_tile_shape(format, Texture2D).map(|shape| shape.0),
+            "tile4k_3d": small_tile_shape(format, Texture3D).map(|shape| shape.0),
         });
         for (key, expected) in case.as_object().unwrap() {
             let is_unconfirmed = key == "tiled" && expected.is_null();
@@ -102,7 +102,11 @@ fn check_tiling(rig: &Rig, case: &Value) {
         let mut first_tile = tiling.total_tiles / layers * layer;
         for (mip, grid) in (0..).zip(case["grids"].as_array().unwrap().iter().map(numbers)) {
             let found = layout.subresource_tiling(mip + layer * resource.desc().mip_levels);
-            assert_eq!(found, Ok(Some(SubresourceTiling { grid, first_tile })), "{case}");
+            assert_eq!(
+                found,
+                Ok(Some(SubresourceTiling { grid: Tiles(grid), first_tile })),
+                "{case}"
+            );
             first_tile += grid.iter().product::<u32>();
         }
     }

@@ -17,7 +17,7 @@ pub(super) struct Area {
 
 impl Area {
     pub fn whole(index: u32, subresource: &Subresource) -> Self {
-        let [_, rows, slices] = subresource.elements;
+        let [_, rows, slices] = subresource.elements.0;
         Self { subresource: index, corner: [0; 3], size: [subresource.row_bytes(), rows, slices] }
     }
 
@@ -26,7 +26,7 @@ impl Area {
         let subresource = shape.layout().subresource(index)?;
         let (corner, size) =
             TexelBox::locate(texels, subresource.elements, subresource.format.block())?;
-        let [corner, size] = [corner, size].map(|[x, y, z]| [x * subresource.element_bytes, y, z]);
+        let [corner, size] = [corner, size].map(|size| size.to_bytes(subresource.element_bytes).0);
         Ok(Self { subresource: index, corner, size })
     }
 

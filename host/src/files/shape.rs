@@ -97,12 +97,12 @@ impl Shape {
     pub(super) fn tile_size(&self) -> [u32; 3] {
         let (format, [block_width, block_height]) = (self.desc.format, self.desc.format.block());
         let [width, height, depth] =
-            self.layout.tiling().map_or([0; 3], |tiling| tiling.tile_shape);
+            self.layout.tiling().map_or([0; 3], |tiling| tiling.tile_shape.0);
         [width / block_width * format.bytes_per_block().unwrap_or(0), height / block_height, depth]
     }
 
     /// A subresource's size in tiles, unless it is packed or the texture cannot be reserved.
     pub(super) fn grid(&self, subresource: &Subresource) -> Option<[u32; 3]> {
-        self.layout.tiling().ok().and(subresource.grid)
+        self.layout.tiling().ok().and(subresource.grid).map(|grid| grid.0)
     }
 }

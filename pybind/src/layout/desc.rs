@@ -241,7 +241,7 @@ impl ResourceDesc {
         let layout = ResourceLayout::new(&self.0)?;
         let index = SubresourceArguments(subresource, [mip, layer, plane]).index(&layout)?;
         let found = layout.subresource(index)?;
-        let (texels, elements) = (triple(found.texels), triple(found.elements));
+        let (texels, elements) = (triple(found.texels.0), triple(found.elements.0));
         let fields = (
             index,
             found.mip,
@@ -355,12 +355,12 @@ pub fn tiling<'py>(
     let subresources = indices.map(|index| {
         let ([width, height, depth], first_tile) = layout
             .subresource_tiling(index)?
-            .map_or(([0; 3], u32::MAX), |found| (found.grid, found.first_tile));
+            .map_or(([0; 3], u32::MAX), |found| (found.grid.0, found.first_tile));
         Ok(class.call1((width, height, depth, first_tile))?)
     });
     let fields = (
         tiling.total_tiles,
-        triple(tiling.tile_shape),
+        triple(tiling.tile_shape.0),
         tiling.standard_mips,
         tiling.packed_mips,
         tiling.tail_tiles,

@@ -36,5 +36,5 @@ pub fn format_info(py: Python<'_>, format: Enum<Format>) -> PyResult<Bound<'_, P
 #[pyfunction]
 pub fn tile_shape(format: Enum<Format>, volume: bool, samples: U32) -> Option<(u32, u32, u32)> {
     let dimension = if volume { Dimension::Texture3D } else { Dimension::Texture2D };
-    tilemem::tile_shape(format.0, dimension, samples.0).map(triple)
+    tilemem::tile_shape(format.0, dimension, samples.0).map(|shape| triple(shape.0))
 }

@@ -242,7 +242,7 @@ impl Streamer {
         layer: U32,
     ) -> Result<Object<'py>> {
         let layout = texture.resource.layout();
-        let [across, down, deep] = layout.subresource_tiling(0)?.map_or([1; 3], |mip| mip.grid);
+        let [across, down, deep] = layout.subresource_tiling(0)?.map_or([1; 3], |mip| mip.grid.0);
         let mut min_mips = vec![0; (across * down * deep) as usize];
         self.with_texture(py, texture, |state, id| {
             Ok(state.streamer.residency_map(id, layer.0, &mut min_mips)?)

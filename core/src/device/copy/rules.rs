@@ -4,7 +4,8 @@ use super::{Place, Shape};
 use crate::Format;
 use crate::device::Resource;
 use crate::error::{Error, Quantity, Result, Rule};
-use crate::layout::{Footprint, ResourceFlags, TILE_SIZE, TexelBox, TileRegion, blocks};
+use crate::layout::{Footprint, ResourceFlags, TILE_SIZE, TexelBox, TileRegion, element_at};
+use crate::units::{Elements, RowBytes, Texels};
 
 bitflags::bitflags! {
     /// `D3D12_TILE_COPY_FLAGS`. With no direction, the copy is from tiles to the buffer.
@@ -41,7 +42,7 @@ pub enum CopyLocation<'a, 'd> {
 /// What the rules need to know of a location.
 struct Image {
     format: Format,
-    elements: [u32; 3],
+    elements: Elements,
     /// Depth-stencil and multisampled textures are copied only whole.
     whole_only: bool,
 }
@@ -71,13 +72,13 @@ impl<'a, 'd> CopyLocation<'a, 'd> {
         }
     }
 
-    fn place(self, image: &Image, [x, y, z]: [u32; 3]) -> Result<Place> {
+    fn place(self, image: &Image, corner: Elements) -> Result<Place> {
         Ok(match self {
             Self::Subresource(texture, index) => {
-                Place::of(texture.layout(), &texture.layout().subresource(index)?, [x, y, z])
+                Place::of(texture.layout(), &texture.layout().subresource(index)?, corner)
             }
             Self::Footprint(_, Footprint { offset, row_pitch, .. }) => {
-                let corner = [x * image.format.element_bytes(), y, z];
+                let corner = corner.to_bytes(image.format.element_bytes());
                 Place::linear(offset, row_pitch.into(), image.elements[1], corner)
             }
         })
@@ -114,24 +115,23 @@ pub(crate) fn buffer_region<'d>(
     Ok(Shape::Bytes { to, from, len })
 }
 
-/// The corner of a box of a texture, and its size in `[bytes, rows, slices]`.
+/// The corner of a box of a texture, and its size.
 #[inline]
 pub(crate) fn texels(
     texture: &Resource,
     index: u32,
     area: Option<TexelBox>,
-) -> Result<(Place, [u32; 3])> {
+) -> Result<(Place, RowBytes)> {
     Rule::NotTexture.broken_if(texture.desc().is_buffer())?;
     let subresource = texture.layout().subresource(index)?;
-    let (corner, [width, height, depth]) =
-        TexelBox::locate(area, subresource.elements, subresource.format.block())?;
-    let size = [width * subresource.element_bytes, height, depth];
+    let (corner, size) = TexelBox::locate(area, subresource.elements, subresource.format.block())?;
+    let size = size.to_bytes(subresource.element_bytes);
     Ok((Place::of(texture.layout(), &subresource, corner), size))
 }
 
 pub(crate) fn texture_region<'d>(
     dst: CopyLocation<'_, 'd>,
-    dst_point: [u32; 3],
+    dst_point: Texels,
     src: CopyLocation<'_, 'd>,
     src_box: Option<TexelBox>,
 ) -> Result<Shape> {
@@ -147,7 +147,7 @@ pub(crate) fn texture_region<'d>(
     let (src_corner, size) =
         TexelBox::locate(src_box, src_image.elements, src_image.format.block())?;
     let names = [DestinationX, DestinationY, DestinationZ];
-    let dst_corner = blocks(dst_point, names, dst_image.elements, dst_image.format.block())?;
+    let dst_corner = element_at(dst_point, names, dst_image.elements, dst_image.format.block())?;
     if size.contains(&0) {
         return Ok(Shape::Bytes { to: 0, from: 0, len: 0 });
     }
@@ -158,8 +158,7 @@ pub(crate) fn texture_region<'d>(
     Rule::WholeSubresourceOnly.broken_if(partial(&dst_image) || partial(&src_image))?;
 
     let (to, from) = (dst.place(&dst_image, dst_corner)?, src.place(&src_image, src_corner)?);
-    let row_bytes = size[0] * src_image.format.element_bytes() * src_desc.sample_count;
-    let bytes = [row_bytes, size[1], size[2]];
+    let bytes = size.to_bytes(src_image.format.element_bytes() * src_desc.sample_count);
     if dst.resource() == src.resource() {
         Rule::CopyOverlaps.broken_if(match (dst, src) {
             (CopyLocation::Subresource(_, a), CopyLocation::Subresource(_, b)) => {
@@ -173,7 +172,7 @@ pub(crate) fn texture_region<'d>(
 }
 
 /// Whether two linear boxes of `size` meet, each taken from its first byte to its last.
-fn spans_meet(a: Place, b: Place, size: [u32; 3]) -> bool {
+fn spans_meet(a: Place, b: Place, size: RowBytes) -> bool {
     let [width, height, depth] = size.map(u64::from);
     let [a, b] = [a, b].map(|place| match place {
         Place::Linear { offset, pitch } => {

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, Rule};
 use crate::layout::{ResourceLayout, TILE_SIZE, TextureLayout, Tier};
 use crate::memory::{Access, Claims, Lease, Reach};
 use crate::platform::CpuPage;
-use crate::swizzle::{Memory, Pattern, Room};
+use crate::swizzle::{Memory, Pattern, standard};
 
 /// One end of a copy.
 #[derive(Clone, Copy)]
@@ -30,7 +30,7 @@ impl<'a, 'd> Endpoint<'a, 'd> {
     }
 
     /// Leases the memory, and the page table that leads to it.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[inline(always)]
     fn claim(self, claims: &mut Claims<'a>, access: Access) -> Result<(Memory<'a>, Reach)> {
         let (memory, reach) = match self {
             Self::Caller(span) => {
@@ -65,8 +65,7 @@ pub(crate) fn run<'a, 'd>(
         let (src, src_reach) = ends[SRC].claim(claims, Access::Read)?;
         Ok((dst, src, dst_reach.meets(&src_reach)))
     })?;
-    let mut rooms = [Room::new(), Room::new()];
-    let sides = sides(device, ends, [dst, src], shape, &mut rooms);
+    let sides = sides(device, ends, [dst, src], shape);
     let copy = Copy { device, ends, sides, shape };
 
     if may_overlap {
@@ -86,25 +85,23 @@ pub(crate) fn sides<'a>(
     ends: [Endpoint<'a, '_>; 2],
     [dst, src]: [Memory<'a>; 2],
     shape: &Shape,
-    [dst_room, src_room]: &'a mut [Room; 2],
 ) -> [Side<'a>; 2] {
     [
-        side(device, ends[DST], dst, shape.tiled_plane(DST), dst_room),
-        side(device, ends[SRC], src, shape.tiled_plane(SRC), src_room),
+        side(device, ends[DST], dst, shape.tiled_plane(DST)),
+        side(device, ends[SRC], src, shape.tiled_plane(SRC)),
     ]
 }
 
-#[cfg_attr(not(target_os = "none"), inline(always))]
+#[inline(always)]
 fn side<'a>(
     device: &'a Device,
     end: Endpoint<'a, '_>,
     memory: Memory<'a>,
     tiled_plane: Option<u32>,
-    room: &'a mut Room,
 ) -> Side<'a> {
     let layout = end.resource().map(Resource::layout);
     let plane = layout.zip(tiled_plane);
-    let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane, room));
+    let pattern = plane.and_then(|(layout, plane)| choose_pattern(device, layout, plane));
     Side { memory, layout, pattern }
 }
 
@@ -255,7 +252,6 @@ fn choose_pattern<'a>(
     device: &'a Device,
     layout: &ResourceLayout,
     plane: u32,
-    room: &'a mut Room,
 ) -> Option<&'a Pattern> {
     let desc = layout.desc();
     let (element_bytes, samples) =
@@ -269,5 +265,5 @@ fn choose_pattern<'a>(
         is_opaque && kind == (element_bytes, samples, desc.is_volume())
     });
     let (element, samples) = (element_bytes.ilog2() as u8, samples.ilog2() as u8);
-    Some(custom.unwrap_or_else(|| room.standard(element, samples, desc.is_volume())))
+    Some(custom.unwrap_or_else(|| standard(element, samples, desc.is_volume())))
 }

@@ -1,8 +1,9 @@
 //! What a checked copy moves, and the boxes and byte ranges that it comes to.
 
 use super::TileCopyFlags;
-use crate::layout::{ResourceLayout, Subresource, TILE_SIZE, TileRuns, volume};
+use crate::layout::{ResourceLayout, Subresource, TILE_SIZE, TileRuns};
 use crate::swizzle::{Memory, Pattern, View};
+use crate::units::{Elements, RowBytes, Texels, Tiles, volume};
 
 /// Pairs in this module are the destination and then the source.
 pub(crate) const DST: usize = 0;
@@ -19,7 +20,7 @@ pub(crate) enum Shape {
     Image {
         to: Place,
         from: Place,
-        size: [u32; 3],
+        size: RowBytes,
     },
     /// CopyTiles, with the offset on the linear side.
     Tiles {
@@ -35,16 +36,16 @@ pub(crate) enum Shape {
 #[derive(Clone, Copy)]
 pub(crate) enum Place {
     Linear { offset: u64, pitch: [u64; 2] },
-    Tiled { offset: u64, grid: [u16; 2], corner: [u32; 3], plane: u8 },
+    Tiled { offset: u64, grid: [u16; 2], corner: RowBytes, plane: u8 },
 }
 
 impl Place {
     /// The element `[x, y, z]` of a texture's subresource.
     #[inline]
-    pub fn of(layout: &ResourceLayout, subresource: &Subresource, [x, y, z]: [u32; 3]) -> Self {
-        let (offset, corner) = (subresource.offset, [x * subresource.element_bytes, y, z]);
+    pub fn of(layout: &ResourceLayout, subresource: &Subresource, corner: Elements) -> Self {
+        let (offset, corner) = (subresource.offset, corner.to_bytes(subresource.element_bytes));
         match subresource.grid {
-            Some([across, down, _]) => {
+            Some(Tiles([across, down, _])) => {
                 let (grid, plane) = ([across as u16, down as u16], subresource.plane as u8);
                 Self::Tiled { offset, grid, corner, plane }
             }
@@ -57,7 +58,7 @@ impl Place {
 
     /// The byte `x` of row `y` of slice `z`, in an image with `rows` to a slice.
     #[inline]
-    pub fn linear(offset: u64, row_pitch: u64, rows: u32, corner: [u32; 3]) -> Self {
+    pub fn linear(offset: u64, row_pitch: u64, rows: u32, corner: RowBytes) -> Self {
         let (pitch, [x, y, z]) = ([row_pitch, row_pitch * u64::from(rows)], corner.map(u64::from));
         Self::Linear { offset: offset + x + y * pitch[0] + z * pitch[1], pitch }
     }
@@ -79,7 +80,7 @@ impl<'a> Side<'a> {
         match (*place, self.pattern) {
             (Place::Linear { offset, pitch }, _) => View::linear(self.memory, offset, pitch),
             (Place::Tiled { offset, grid, corner, .. }, Some(pattern)) => {
-                View::tiled(self.memory, offset, pattern, grid.map(u32::from)).at(corner)
+                View::tiled(self.memory, offset, pattern, grid.map(u32::from)).at(corner.0)
             }
             (Place::Tiled { .. }, None) => unreachable!(),
         }
@@ -114,7 +115,7 @@ impl Shape {
     pub fn bytes(&self, dst: Option<&ResourceLayout>) -> u64 {
         match *self {
             Self::Bytes { len, .. } => len,
-            Self::Image { size, .. } => volume(size),
+            Self::Image { size, .. } => size.count(),
             Self::Tiles { runs, .. } => u64::from(runs.len()) * TILE_SIZE,
             Self::Plane(_) => dst.map_or(0, ResourceLayout::stored_bytes),
         }
@@ -124,7 +125,7 @@ impl Shape {
     pub fn for_each_step<'a>(&self, sides: &[Side<'a>; 2], visit: Visit<'_, 'a>) {
         match *self {
             Self::Bytes { to, from, len } => visit(Step::Bytes { offsets: [to, from], len }),
-            Self::Image { ref to, ref from, size } => visit_box(sides, [to, from], size, visit),
+            Self::Image { ref to, ref from, size } => visit_box(sides, [to, from], size.0, visit),
             Self::Tiles { runs, offset, flags } => visit_tiles(sides, runs, offset, flags, visit),
             Self::Plane(plane) => visit_plane(sides, plane, visit),
         }
@@ -176,8 +177,7 @@ fn visit_plane<'a>(sides: &[Side<'a>; 2], plane: u32, visit: Visit<'_, 'a>) {
     let (Some(dst), Some(src)) = (sides[DST].layout, sides[SRC].layout) else { return };
     let whole = |layout: &ResourceLayout, index| {
         let subresource = layout.subresource(index).ok()?;
-        let [_, rows, slices] = subresource.elements;
-        Some((Place::of(layout, &subresource, [0; 3]), [subresource.row_bytes(), rows, slices]))
+        Some((Place::of(layout, &subresource, Elements::default()), subresource.size().0))
     };
     let count = dst.desc().mip_levels * dst.desc().array_size();
     for index in plane * count..(plane + 1) * count {
@@ -197,33 +197,40 @@ fn for_each_tile(
     mut visit: impl FnMut([&Place; 2], [u32; 3]),
 ) {
     let desc = layout.desc();
-    let ([width, height, depth], block) = (layout.tile_texels(), desc.format.block());
+    let (Texels([width, height, depth]), block) = (layout.tile_texels(), desc.format.block());
     let texel_bytes = desc.format.element_bytes() * desc.sample_count;
     let shape = [width / block[0] * texel_bytes, height / block[1], depth];
     let mut current: Option<(u32, [u32; 3], [u32; 3])> = None;
     for tile in runs.tiles() {
         let start = u64::from(tile) * TILE_SIZE;
-        let linear = Place::linear(offset, shape[0].into(), shape[1], [0; 3]);
+        let linear = Place::linear(offset, shape[0].into(), shape[1], RowBytes::default());
         offset += TILE_SIZE;
         if desc.is_buffer() {
             let len = TILE_SIZE.min(desc.width - start) as u32;
-            visit([&Place::linear(start, 0, 0, [0; 3]), &linear], [len, 1, 1]);
+            visit([&Place::linear(start, 0, 0, RowBytes::default()), &linear], [len, 1, 1]);
             continue;
         }
         current = current
             .filter(|&(first, grid, _)| u64::from(tile - first) < volume(grid))
             .or_else(|| {
                 let subresource = layout.subresource_of(tile).ok()?;
-                let [_, rows, slices] = subresource.elements;
                 let first = (subresource.offset / TILE_SIZE) as u32;
-                Some((first, subresource.grid?, [subresource.row_bytes(), rows, slices]))
+                Some((first, subresource.grid?.0, subresource.size().0))
             });
         let Some((first, [across, down, _], extent)) = current else { continue };
         let row = (tile - first) / across;
         let position = [(tile - first) % across, row % down, row / down];
         let size = core::array::from_fn(|i| shape[i].min(extent[i] - position[i] * shape[i]));
         visit(
-            [&Place::Tiled { offset: start, grid: [1, 1], corner: [0; 3], plane: 0 }, &linear],
+            [
+                &Place::Tiled {
+                    offset: start,
+                    grid: [1, 1],
+                    corner: RowBytes::default(),
+                    plane: 0,
+                },
+                &linear,
+            ],
             size,
         );
     }

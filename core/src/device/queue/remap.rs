@@ -3,7 +3,7 @@
 //! On an idle queue they change the page table straight from the caller's arguments. Otherwise
 //! they store their changes, and set aside every node that those could need.
 
-use super::tile_update::{Checked, SCATTERS, first_entry};
+use super::tile_update::{Checked, first_entry};
 use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
 use crate::debug;
 use crate::device::{Device, Resource};
@@ -11,6 +11,7 @@ use crate::error::{Error, Quantity, Result};
 use crate::layout::{TileCoordinate, TileRegion, TileRegionSize, TileRuns};
 use crate::memory::{Heap, Link, List, Reservation, Table};
 use crate::page_table::{Change, Entry, PageTable, Writer, nodes_spanned};
+use crate::tuning::HAS_SCATTER_LOOP;
 
 /// As many changes as fit the slot of a command.
 type Batch = heapless::Vec<Change, 4, u8>;
@@ -179,7 +180,7 @@ impl<'d> Changes<'_, 'd> {
                 Self::Scatter { tiles, heap, heap_tiles } => {
                     writer.set_each(first_entry(heap), scattered(tiles, heap, heap_tiles))
                 }
-                Self::Update { update, checked } if SCATTERS && checked.is_scattered => {
+                Self::Update { update, checked } if HAS_SCATTER_LOOP && checked.is_scattered => {
                     writer.set_each(first_entry(update.heap), update.scattered(resource.layout()))
                 }
                 _ => self.for_each(resource, |change| writer.set(change)),

@@ -4,12 +4,10 @@ use crate::error::{Quantity, Result, Rule};
 use crate::layout::{Grids, ResourceLayout, TileRegion, TileRegionSize, TileRuns};
 use crate::memory::Heap;
 use crate::page_table::{Change, Entry};
+use crate::tuning::HAS_SCATTER_LOOP;
 
 /// In [`Queue::map_tiles`](crate::Queue::map_tiles), the heap tile that means "unmapped".
 pub const NULL_TILE: u32 = u32::MAX;
-
-/// Firmware does without the code that only large batches of single tiles gain from.
-pub(super) const SCATTERS: bool = !cfg!(target_os = "none");
 
 bitflags::bitflags! {
     /// `D3D12_TILE_MAPPING_FLAGS`.
@@ -129,7 +127,7 @@ impl<'a, 'd> TileUpdate<'a, 'd> {
         let mut grids = Grids::new(layout);
         for region in self.regions.unwrap_or(&[]) {
             let grid = grids.of(region.start.subresource)?;
-            if SCATTERS && matches!(region.size, TileRegionSize::Run(1)) {
+            if HAS_SCATTER_LOOP && matches!(region.size, TileRegionSize::Run(1)) {
                 grid.checked_tile(region.start)?;
                 region_tiles += 1;
             } else {

@@ -157,8 +157,8 @@ impl core::fmt::Debug for Kernel {
 /// `job` must write each byte before it reads it.
 #[inline]
 pub(super) fn with_scratch(job: impl FnOnce(Span)) {
-    const LEN: usize = if cfg!(target_os = "none") { 256 } else { 16 << 10 };
-    #[cfg_attr(not(target_os = "none"), repr(align(64)))]
+    const LEN: usize = crate::tuning::SCRATCH_BYTES;
+    #[repr(align(64))]
     struct Scratch(#[allow(dead_code)] [u32; LEN / 4]);
 
     let mut scratch = MaybeUninit::<Scratch>::uninit();

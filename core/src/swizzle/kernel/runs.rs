@@ -10,10 +10,7 @@ use super::blocks::transpose_lines;
 use super::vector::{CELL, Vector};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::Blocks;
-
-/// How many runs of a row, and how many rows, are listed at a time.
-const RUNS: usize = if cfg!(target_os = "none") { 8 } else { 128 };
-const ROWS: usize = if cfg!(target_os = "none") { 2 } else { 32 };
+use crate::tuning::{LISTED_ROWS as ROWS, LISTED_RUNS as RUNS, SPECIALISES_LOOPS};
 
 /// # Safety
 /// `V` can run, and at any alignment if it has more than one lane.
@@ -22,19 +19,20 @@ pub(super) unsafe fn copy<V: Vector>(transfer: &Transfer) {
     // SAFETY: passes on the caller's promise.
     unsafe {
         match transfer.direction {
+            to if !SPECIALISES_LOOPS => copy_strips::<V>(transfer, to == Direction::ToTiles),
             Direction::ToTiles => copy_strips::<V>(transfer, true),
             Direction::FromTiles => copy_strips::<V>(transfer, false),
         }
     }
 }
 
-#[cfg_attr(not(target_os = "none"), inline(always))]
+#[inline(always)]
 unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
     let (pattern, tiled, pitch) = (transfer.pattern, transfer.tiled, transfer.pitch[0]);
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
     let (right, bottom, run) = (left + width, top + height, 1 << pattern.run_bits);
     // Four rows that share a tiled line also share the work of finding it.
-    let has_fours = pattern.blocks == Blocks::Transposed && !cfg!(target_os = "none");
+    let has_fours = pattern.blocks == Blocks::Transposed && SPECIALISES_LOOPS;
     let mut x = left;
     while x < right {
         let start = x;
@@ -148,7 +146,7 @@ impl Strip<'_> {
 
     /// Copies runs of up to 16 bytes from `x` on, each as one move or as two that may overlap.
     /// AVX-512's masked moves measure four times slower.
-    #[cfg_attr(not(target_os = "none"), inline(always))]
+    #[inline(always)]
     unsafe fn copy_runs<const HEIGHT: usize>(
         self,
         rows: &[Row],
@@ -156,17 +154,16 @@ impl Strip<'_> {
         x: usize,
         len: usize,
     ) {
-        const SPARES_MOVES: bool = !cfg!(target_os = "none");
         // SAFETY: each arm covers the `len` bytes of the caller's runs and no others.
         unsafe {
             match len {
                 0 => {}
                 1 => self.moves::<u8, HEIGHT, 1>(rows, flips, x, [0]),
-                2 if SPARES_MOVES => self.moves::<u16, HEIGHT, 1>(rows, flips, x, [0]),
+                2 if SPECIALISES_LOOPS => self.moves::<u16, HEIGHT, 1>(rows, flips, x, [0]),
                 2..4 => self.moves::<u16, HEIGHT, 2>(rows, flips, x, [0, len - 2]),
-                4 if SPARES_MOVES => self.moves::<u32, HEIGHT, 1>(rows, flips, x, [0]),
+                4 if SPECIALISES_LOOPS => self.moves::<u32, HEIGHT, 1>(rows, flips, x, [0]),
                 4..8 => self.moves::<u32, HEIGHT, 2>(rows, flips, x, [0, len - 4]),
-                8 if SPARES_MOVES => self.moves::<u64, HEIGHT, 1>(rows, flips, x, [0]),
+                8 if SPECIALISES_LOOPS => self.moves::<u64, HEIGHT, 1>(rows, flips, x, [0]),
                 8..CELL => self.moves::<u64, HEIGHT, 2>(rows, flips, x, [0, len - 8]),
                 CELL.. => self.moves::<[u8; CELL], HEIGHT, 1>(rows, flips, x, [0]),
             }

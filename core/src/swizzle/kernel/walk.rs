@@ -6,8 +6,8 @@
 use super::blocks::unrolled;
 use super::vector::{CELL, LINE, Vector};
 use super::{Direction, Prefetch, Transfer};
-use crate::layout::volume;
 use crate::swizzle::pattern::{LINE_BITS, STREAMED_RUN};
+use crate::units::volume;
 
 /// Only x86 has been measured to gain from windows.
 const HAS_WINDOWS: bool = cfg!(target_feature = "sse2");

@@ -100,7 +100,7 @@ impl Index {
             });
         }
 
-        let ([across, down, _], tile) =
+        let (tilemem::Tiles([across, down, _]), tile) =
             (entry.subresource.grid.unwrap_or_default(), shape.tile_size());
         chunks.resize(CHUNK, 0);
         area.cells(tile).try_for_each(|([x, y, z], part)| {

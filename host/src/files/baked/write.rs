@@ -65,7 +65,7 @@ fn read<'a>(
 ) -> Result<&'a [u8], FileError> {
     let Job { subresource, first, count } = *job;
     let Some(pitch) = entry.row_pitch else {
-        let [across, down, _] = entry.subresource.grid.unwrap_or_default();
+        let [across, down, _] = entry.subresource.grid.unwrap_or_default().0;
         let (x, y, z) = (first % across, first / across % down, first / across / down);
         buffer.resize(count as usize * CHUNK, 0);
         texture.read_tiles(TileCoordinate { x, y, z, subresource }, buffer)?;
@@ -73,7 +73,7 @@ fn read<'a>(
     };
 
     // Chunks cut through rows, so all the rows that they touch are read.
-    let ([_, height, depth], row_pitch) = (entry.subresource.elements, u64::from(pitch));
+    let ([_, height, depth], row_pitch) = (entry.subresource.elements.0, u64::from(pitch));
     let start = u64::from(first) * TILE_SIZE;
     let end = entry.len.min(start + u64::from(count) * TILE_SIZE);
     let [first_row, end_row] = [start / row_pitch, end.div_ceil(row_pitch)].map(|row| row as u32);
