@@ -50,6 +50,8 @@ pub enum Error {
     ListClosed,
     #[error("the command list is open; close or execute it before a reset")]
     ListOpen,
+    #[error("a frame that uses the texture has not finished")]
+    TextureInUse,
 }
 
 struct LargestFree(Option<u64>);
@@ -78,7 +80,7 @@ impl Error {
             Self::OutOfMemory { .. } | Self::TableFull(_) | Self::NoAddressRange(_) => {
                 Self::E_OUTOFMEMORY
             }
-            Self::ListClosed | Self::ListOpen => Self::E_FAIL,
+            Self::ListClosed | Self::ListOpen | Self::TextureInUse => Self::E_FAIL,
             Self::UnmappedTile(_) | Self::PartlyMappedTail(_) => Self::DXGI_ERROR_INVALID_CALL,
             Self::Busy => Self::DXGI_ERROR_WAS_STILL_DRAWING,
             _ => Self::E_INVALIDARG,
@@ -156,15 +158,18 @@ worded! {
         HeapSize: "heap size",
         HeapTile: "heap tile",
         HeapTileCount: "the number of heap tiles",
+        FramesInFlight: "the number of frames in flight",
         Height: "height",
         Layer: "layer",
         LayerEnd: "the end of the range of layers",
+        LentMapBytes: "the number of bytes lent for residency maps",
         LentSlots: "the number of slots lent",
         LoadsPerFrame: "the number of loads per frame",
         Mip: "mip",
         MipLevels: "the number of mip levels",
         PinnedTiles: "the number of pool tiles that the tails would pin",
         Plane: "plane",
+        PoolTile: "pool tile",
         PoolTiles: "the number of tiles in the pool",
         RangeEnd: "the end of the byte range",
         RangeTiles: "the number of tiles in the ranges",
@@ -183,7 +188,9 @@ worded! {
         Subresource: "subresource",
         SubresourceCount: "the number of subresources",
         SwizzledSize: "the size of the swizzled buffer in bytes",
+        TailTiles: "the number of tiles in a tail",
         Tile: "tile number",
+        TileCount: "the number of tiles in the texture",
         TileX: "tile x",
         TileY: "tile y",
         TileZ: "tile z",
@@ -277,6 +284,7 @@ worded! {
         NoHeap: "mapping tiles needs a heap; to unmap them, give null ranges",
         NotBuffer: "this argument must be a buffer",
         NotCpuVisible: "the CPU cannot reach the resource's heap",
+        NotLoading: "the tile is not being loaded: no plan listed it, or it has been reported already",
         NotReserved: "only a reserved resource has tile mappings",
         NotSmall: "the smaller alignment needs a small texture of unknown layout that is no render target",
         NotStreamed: "the texture was removed from the streamer, or never added",

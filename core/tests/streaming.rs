@@ -256,7 +256,7 @@ fn a_tile_keeps_its_memory_until_its_frame_has_finished() {
     let id = rig.add(rgba(256, 128).with_mip_levels(1));
     let first = rig.frame(id, &[at(0, 0, 0)]);
     assert_eq!(rig.frame(id, &[at(1, 0, 0)]).deferred, 1);
-    assert_eq!(rig.streamer.remove(id).err(), Some(Error::Busy));
+    assert_eq!(rig.streamer.remove(id).err(), Some(Error::TextureInUse));
 
     fence.signal(first.frame);
     assert_eq!(rig.frame(id, &[at(1, 0, 0)]).evicted, 1);

@@ -178,11 +178,11 @@ impl<'s, 'd> Streamer<'s, 'd> {
     }
 
     /// Unmaps a texture, frees its tiles of the pool, and gives its slots back.
-    /// Gives [`Error::Busy`] while a frame that requested any of its tiles is unfinished.
+    /// Gives [`Error::TextureInUse`] while a frame that requested any of its tiles is unfinished.
     pub fn remove(&mut self, id: TextureId) -> Result<&'s mut [TileSlot]> {
         let texture = self.residency.find(id)?;
         if texture.last_used().min(self.frame() - 1) > self.finished_frame() {
-            return Err(Error::Busy);
+            return Err(Error::TextureInUse);
         }
         self.unmap(texture)?;
         Ok(self.residency.remove(id.index))

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::residency::Key;
 use crate::error::{Quantity, Result, Rule};
 use crate::units::volume;
-use crate::{Resource, TileCoordinate, TileRegion, Tiling};
+use crate::{Resource, ResourceKind, TileCoordinate, TileRegion, Tiling};
 
 /// The mips of the largest texture.
 pub(super) const MAX_MIPS: usize = 15;
@@ -86,7 +86,7 @@ impl<'s, 'd> Texture<'s, 'd> {
         tiles: &'s mut [TileSlot],
     ) -> Result<Self> {
         let (layout, desc) = (resource.layout(), resource.desc());
-        resource.page_table()?;
+        Rule::NotReserved.broken_if(resource.kind() != ResourceKind::Reserved)?;
         Rule::NotTexture.broken_if(desc.is_buffer())?;
         Quantity::SampleCount.exactly(desc.sample_count, 1u32)?;
         Quantity::LayerEnd.at_most(layers.end, desc.array_size())?;

@@ -4,8 +4,7 @@ use core::slice;
 
 use super::residency::{Key, Residency};
 use super::texture::Texture;
-use crate::error::{Error, Quantity, Result};
-use crate::memory::Access;
+use crate::error::{Quantity, Result};
 use crate::{Device, Heap, HeapType, Queue, Resource, ResourceDesc, TILE_SIZE, TileCopyFlags};
 
 /// The most tiles in an upload buffer. A batch is kept on the stack, in 64 bytes for each of these.
@@ -65,24 +64,15 @@ impl<'d> Uploader<'d> {
     /// Maps the buffer, has `fill` write `len` bytes at `offset`, and unmaps it.
     pub fn fill<T>(&self, offset: u64, len: u64, fill: impl FnOnce(&mut [u8]) -> T) -> Result<T> {
         let mapping = self.buffer.map(0)?;
-        let Some(range) = self.buffer.heap_range() else { unreachable!() };
-        let reach = range.reach(range.memory.part(offset, len));
-        let mut filled = Err(Error::Busy);
-        self.device.on_cpu(|lease| {
-            lease.claim(|claims| claims.memory(reach, Access::Write))?;
-            // SAFETY: `part` has checked the range, and heaps are initialised. The lease keeps safe
-            // code out, and the streamer gives out no other pointer to this buffer.
-            #[allow(unsafe_code)]
-            let bytes = unsafe {
-                slice::from_raw_parts_mut(
-                    mapping.as_ptr().add(offset as usize).as_ptr(),
-                    len as usize,
-                )
-            };
-            filled = Ok(fill(bytes));
-            Ok(())
-        })?;
-        mapping.unmap(offset..offset + len).and(filled)
+        Quantity::RangeEnd.at_most(offset + len, self.size())?;
+        // SAFETY: the range lies in the mapping, and heaps are initialised. Only the streamer has
+        // this buffer, and it fills it only while no copy from it is queued.
+        #[allow(unsafe_code)]
+        let bytes = unsafe {
+            slice::from_raw_parts_mut(mapping.as_ptr().add(offset as usize).as_ptr(), len as usize)
+        };
+        let filled = fill(bytes);
+        mapping.unmap(offset..offset + len).map(|()| filled)
     }
 
     /// Makes one mapping update for each texture.

@@ -197,12 +197,7 @@ impl Streamer {
     fn remove(&self, py: Python<'_>, texture: &Resource) -> Result {
         // The source is dropped once the state is unlocked, as that can run Python code.
         let _source = self.with_texture(py, texture, |state, id| {
-            state.streamer.remove(id).map_err(|error| match error {
-                tilemem::Error::Busy => {
-                    Error::invalid_call("a frame that uses the texture has not finished")
-                }
-                error => error.into(),
-            })?;
+            state.streamer.remove(id)?;
             state.textures.remove(&texture.resource.id());
             Ok(state.sources[id.index()].take())
         })?;
