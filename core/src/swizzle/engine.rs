@@ -47,8 +47,13 @@ impl Engine<'_> {
     /// Runs `job`, which describes a copy of about `bytes`, and then `barrier` on every thread
     /// that took part. A copy is `divisible` unless it may read what it writes, or writes a linear
     /// image in paged memory.
+    ///
+    /// # Safety
+    /// The caller has sole use of the bytes that the job writes, and nothing writes those that it
+    /// reads.
     #[inline]
-    pub(crate) fn run<'a>(
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn run<'a>(
         &self,
         bytes: u64,
         divisible: bool,

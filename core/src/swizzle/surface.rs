@@ -163,8 +163,11 @@ impl Engine<'_> {
         Ok(())
     }
 
+    #[allow(unsafe_code)]
     fn copy<'a>(&self, dst: &View<'a>, src: &View<'a>, RowBytes(size): RowBytes) {
-        self.run(volume(size), true, |copier| copier.copy(dst, src, size), || ());
+        // SAFETY: `dst` views a `BytesMut`, which is ours alone, and `src` a `Bytes`, which nothing
+        // writes.
+        unsafe { self.run(volume(size), true, |copier| copier.copy(dst, src, size), || ()) }
     }
 }
 

@@ -131,23 +131,27 @@ impl Copy<'_, '_> {
         {
             engine.streaming_from = 0;
         }
-        engine.run(
-            self.shape.bytes(dst.layout),
-            !may_overlap && !paged_rows,
-            |copier| {
-                self.shape.for_each_step(&self.sides, &mut |step| match step {
-                    Step::Bytes { offsets: [to, from], len } => {
-                        copier.copy_bytes(dst.memory, to, src.memory, from, len);
+        // SAFETY: `run` holds the leases of both ends.
+        #[allow(unsafe_code)]
+        unsafe {
+            engine.run(
+                self.shape.bytes(dst.layout),
+                !may_overlap && !paged_rows,
+                |copier| {
+                    self.shape.for_each_step(&self.sides, &mut |step| match step {
+                        Step::Bytes { offsets: [to, from], len } => {
+                            copier.copy_bytes(dst.memory, to, src.memory, from, len);
+                        }
+                        Step::Box { views: [dst, src], size } => copier.copy(dst, src, size),
+                    });
+                },
+                || {
+                    if is_ours {
+                        platform.store_barrier();
                     }
-                    Step::Box { views: [dst, src], size } => copier.copy(dst, src, size),
-                });
-            },
-            || {
-                if is_ours {
-                    platform.store_barrier();
-                }
-            },
-        );
+                },
+            )
+        };
 
         let has_24_bit_depth = self.writes_24_bit_depth();
         if has_24_bit_depth {

@@ -86,7 +86,8 @@ pub(super) unsafe fn stream_bytes<V: Vector>(dst: Span, src: Span, mut ahead: Pr
     let len = dst.len() as u64;
     let head = len.min((dst.addresses().start.wrapping_neg() % LINE) as u64);
     let end = len - (len - head) % LINE as u64;
-    dst.part(0, head).copy_from(src);
+    // SAFETY: the caller has sole use of `dst`, and nothing writes `src`.
+    unsafe { dst.part(0, head).copy_from(src) };
     let src = src.part(0, len);
     for line in (head as usize..end as usize).step_by(LINE) {
         ahead.advance::<V>(1);
@@ -95,7 +96,8 @@ pub(super) unsafe fn stream_bytes<V: Vector>(dst: Span, src: Span, mut ahead: Pr
             unsafe { V::load(src.as_ptr().add(at)).stream(dst.as_ptr().add(at)) }
         }
     }
-    dst.part(end, len - end).copy_from(src.part(end, len - end));
+    // SAFETY: as for the head.
+    unsafe { dst.part(end, len - end).copy_from(src.part(end, len - end)) };
 }
 
 #[inline(always)]

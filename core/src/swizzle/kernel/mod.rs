@@ -2,7 +2,7 @@
 //!
 //! The inside of a box is moved in [`blocks`] of whole cache lines, and what is left at its edges
 //! in short [`runs`]. Both are written once; an instruction set only supplies a [`vector`] type.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, unused_unsafe)]
 
 mod blocks;
 mod gather;
@@ -110,8 +110,10 @@ impl Kernel {
                 let cached = if stores == Stores::Near { Pace::Near } else { Pace::Cached };
                 self.swizzle(transfer, ahead.as_ref().map_or(cached, Pace::Streamed));
             }
-            (Piece::Bytes { dst, src: None }, _) => dst.zero(),
-            (Piece::Bytes { dst, src: Some(src) }, None) => dst.copy_from(*src),
+            // SAFETY: pieces come from a `Copier`, whose `Engine::run` has sole use of `dst`.
+            (Piece::Bytes { dst, src: None }, _) => unsafe { dst.zero() },
+            // SAFETY: as above, and nothing else writes `src`.
+            (Piece::Bytes { dst, src: Some(src) }, None) => unsafe { dst.copy_from(*src) },
             // SAFETY: a `Kernel` is only made for an instruction set that is available.
             (Piece::Bytes { dst, src: Some(src) }, Some(ahead)) => unsafe {
                 (self.0.stream_bytes)(*dst, *src, ahead);

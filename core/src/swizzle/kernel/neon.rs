@@ -14,7 +14,8 @@ pub(super) static NEON: Isa = Isa {
     runs: super::runs::copy::<uint8x16_t>,
     narrow: 256,
     gather: Some(super::gather::gather::<uint8x16_t>),
-    stream_bytes: |dst, src, _| dst.copy_from(src),
+    // SAFETY: passes on the caller's promises.
+    stream_bytes: |dst, src, _| unsafe { dst.copy_from(src) },
 };
 
 // There is no `stream`: Arm cores notice runs of whole-line stores and bypass the cache themselves.

@@ -77,7 +77,8 @@ pub(super) static PORTABLE: Isa = Isa {
     runs: super::runs::copy::<Words>,
     narrow: 128,
     gather: None,
-    stream_bytes: |dst, src, _| dst.copy_from(src),
+    // SAFETY: passes on the caller's promises.
+    stream_bytes: |dst, src, _| unsafe { dst.copy_from(src) },
 };
 
 /// A cell as four aligned words, which a microcontroller moves with its multi-word instructions.
