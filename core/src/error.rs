@@ -44,8 +44,12 @@ pub enum Error {
     TableFull(Table),
     #[error("the platform has no CPU address range of {0} bytes left")]
     NoAddressRange(u64),
-    #[error("another thread is using this memory or page table; try again")]
+    #[error("this memory or page table is in use, and this caller cannot wait for it")]
     Busy,
+    #[error("the wait ran out of time")]
+    TimedOut,
+    #[error("the copy engine failed with status {0:#x}")]
+    TransferFailed(u32),
     #[error("the command list is closed; reset it to record again")]
     ListClosed,
     #[error("the command list is open; close or execute it before a reset")]
@@ -73,6 +77,14 @@ impl Error {
     pub const DXGI_ERROR_INVALID_CALL: u32 = 0x887A_0001;
     /// The `HRESULT` of [`Error::Busy`].
     pub const DXGI_ERROR_WAS_STILL_DRAWING: u32 = 0x887A_000A;
+    /// The `HRESULT` of [`Error::TimedOut`].
+    pub const DXGI_ERROR_WAIT_TIMEOUT: u32 = 0x887A_0027;
+
+    /// Whether this is a way in which a copy fails as it runs. From a call of a queue, such an
+    /// error is about earlier work, and the call itself has done its job.
+    pub const fn is_late(&self) -> bool {
+        matches!(self, Self::UnmappedTile(_) | Self::PartlyMappedTail(_) | Self::TransferFailed(_))
+    }
 
     /// The code that Direct3D gives, or would give, for this.
     pub const fn hresult(&self) -> u32 {
@@ -81,7 +93,8 @@ impl Error {
                 Self::E_OUTOFMEMORY
             }
             Self::ListClosed | Self::ListOpen | Self::TextureInUse => Self::E_FAIL,
-            Self::UnmappedTile(_) | Self::PartlyMappedTail(_) => Self::DXGI_ERROR_INVALID_CALL,
+            _ if self.is_late() => Self::DXGI_ERROR_INVALID_CALL,
+            Self::TimedOut => Self::DXGI_ERROR_WAIT_TIMEOUT,
             Self::Busy => Self::DXGI_ERROR_WAS_STILL_DRAWING,
             _ => Self::E_INVALIDARG,
         }
@@ -274,6 +287,7 @@ worded! {
         FootprintFormat: "a footprint needs the format of a single plane",
         ForeignObject: "the object belongs to another device",
         GpuUploadUnsupported: "this device has no GPU upload heaps",
+        HeapAlignment: "a heap's alignment must be a power of two",
         HeapDeniesResource: "the heap's flags deny this kind of resource",
         MapMippedVolume: "an opaque 3D texture with several mips cannot be mapped",
         MapOpaque: "a texture with an opaque layout can be mapped only without a pointer",
@@ -281,8 +295,10 @@ worded! {
         MsaaFlags: "a multisampled texture must be a render target or depth-stencil, without unordered or simultaneous access",
         MsaaFormat: "a multisampled texture cannot have a BC, packed or video format",
         MsaaShape: "a multisampled texture must be 2D with one mip",
+        NoClock: "a wait with a timeout needs a platform that tells the time",
         NoHeap: "mapping tiles needs a heap; to unmap them, give null ranges",
         NotBuffer: "this argument must be a buffer",
+        NotContiguous: "a reserved resource is not contiguous on the bus; take its segments",
         NotCpuVisible: "the CPU cannot reach the resource's heap",
         NotLoading: "the tile is not being loaded: no plan listed it, or it has been reported already",
         NotReserved: "only a reserved resource has tile mappings",
@@ -290,6 +306,7 @@ worded! {
         NotStreamed: "the texture was removed from the streamer, or never added",
         NotTexture: "this argument must be a texture",
         NotTiled: "only buffers and textures with a 64 KB layout have tiles",
+        OutOfDmaReach: "the memory is in a region that DMA cannot reach",
         PlanarVideoShape: "a planar video texture must be 2D with one mip",
         ReadbackAsSource: "a buffer on a readback heap cannot be the source of a copy",
         ReservedHasNoHeap: "a reserved resource has no heap of its own",

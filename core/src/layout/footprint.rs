@@ -38,10 +38,14 @@ impl Footprint {
         Quantity::FootprintHeight.aligned(height, block_height)?;
         let elements = Texels(self.texels).to_elements(self.format.block());
 
-        let (offset_unit, pitch_unit) =
-            if unrestricted_pitch { (bytes, bytes) } else { (OFFSET_ALIGNMENT, PITCH_ALIGNMENT) };
-        Quantity::FootprintOffset.multiple_of(self.offset, offset_unit as u16)?;
-        Quantity::RowPitch.multiple_of(self.row_pitch, pitch_unit as u16)?;
+        // The capability only adds to what is allowed: 256 is no multiple of a 12-byte element.
+        let check = |what: Quantity, value: u64, usual: u64| match what.aligned(value, usual as u32)
+        {
+            Err(_) if unrestricted_pitch => what.multiple_of(value, bytes as u16),
+            result => result,
+        };
+        check(Quantity::FootprintOffset, self.offset, OFFSET_ALIGNMENT)?;
+        check(Quantity::RowPitch, self.row_pitch.into(), PITCH_ALIGNMENT)?;
         let row_bytes = u64::from(elements[0]) * bytes;
         Quantity::RowPitch.at_least(self.row_pitch, row_bytes)?;
         let rows = u64::from(elements[1]) * u64::from(depth);

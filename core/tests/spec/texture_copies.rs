@@ -218,3 +218,22 @@ fn buffer_copies_need_no_alignment_and_land_in_recorded_order() {
         assert_eq!(contents(&dst, 0), b".deaghea");
     });
 }
+
+#[test]
+fn unrestricted_pitch_still_takes_the_usual_footprints_of_96_bit_formats() {
+    with_capabilities(Capabilities { unrestricted_pitch: true, ..Capabilities::DEFAULT }, |rig| {
+        let desc = ResourceDesc::texture_2d(Format::R32G32B32_FLOAT, 16, 16).with_mip_levels(2);
+        let (texture, buffer) = (rig.texture(desc), rig.buffer(&[0; 8192]));
+        let usual = desc.copyable_footprints(0, None, 0).unwrap().nth(1).unwrap().footprint;
+        assert_eq!((usual.offset % 12, usual.row_pitch % 12), (4, 4));
+        let copy = |footprint| {
+            let dst = CopyLocation::Subresource(&texture, 1);
+            let src = CopyLocation::Footprint(&buffer, footprint);
+            rig.try_copy(|list| list.copy_texture_region(dst, [0; 3], src, None))
+        };
+        assert_eq!(copy(usual), Ok(()));
+        assert_eq!(copy(Footprint { offset: 12, row_pitch: 108, ..usual }), Ok(()));
+        let odd = Footprint { row_pitch: 100, ..usual };
+        assert_eq!(copy(odd), Err(misaligned(Quantity::RowPitch, 100, 12)));
+    });
+}
