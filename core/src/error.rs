@@ -56,6 +56,8 @@ pub enum Error {
     ListOpen,
     #[error("a frame that uses the texture has not finished")]
     TextureInUse,
+    #[error("this process was forked while another thread was in a call of the device")]
+    Forked,
 }
 
 struct LargestFree(Option<u64>);
@@ -77,6 +79,8 @@ impl Error {
     pub const DXGI_ERROR_INVALID_CALL: u32 = 0x887A_0001;
     /// The `HRESULT` of [`Error::Busy`].
     pub const DXGI_ERROR_WAS_STILL_DRAWING: u32 = 0x887A_000A;
+    /// The `HRESULT` of [`Error::Forked`].
+    pub const DXGI_ERROR_DEVICE_REMOVED: u32 = 0x887A_0005;
     /// The `HRESULT` of [`Error::TimedOut`].
     pub const DXGI_ERROR_WAIT_TIMEOUT: u32 = 0x887A_0027;
 
@@ -96,6 +100,7 @@ impl Error {
             _ if self.is_late() => Self::DXGI_ERROR_INVALID_CALL,
             Self::TimedOut => Self::DXGI_ERROR_WAIT_TIMEOUT,
             Self::Busy => Self::DXGI_ERROR_WAS_STILL_DRAWING,
+            Self::Forked => Self::DXGI_ERROR_DEVICE_REMOVED,
             _ => Self::E_INVALIDARG,
         }
     }
@@ -273,6 +278,7 @@ worded! {
         BufferFlags: "a buffer cannot allow depth-stencil or simultaneous access",
         BufferLayout: "a buffer's layout must be row-major",
         BufferShape: "a buffer has format UNKNOWN, and height, depth, mips and samples of 1",
+        CacheInUse: "the cache already belongs to a device",
         CacheLine: "a cache line is a power of two",
         CallerMemoryOverlaps: "the data lies in the memory that the copy reads or writes",
         Compressed1D: "a 1D texture cannot have a BC format",
@@ -326,6 +332,7 @@ worded! {
         Tiled1D: "a 1D texture cannot be reserved or have a 64 KB layout",
         TiledMsaaUnsupported: "this device tiles only 4 samples, of at most 8 bytes",
         TooManyRegions: "a device has at most 4 regions",
+        UnknownHeapType: "the heap type is not a valid HeapType",
         UploadAsDestination: "a buffer on an upload heap cannot be the destination of a copy",
         VolumeBelowTier3: "a tiled 3D texture needs tier 3",
         WholeSubresourceOnly: "depth-stencil and multisampled textures are copied only as whole subresources",

@@ -10,6 +10,8 @@
 //! # Ok::<(), tilemem::Error>(())
 //! ```
 
+#[cfg(feature = "device")]
+pub mod device;
 pub mod files;
 mod memory;
 mod pages;
