@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tilemem::streaming::{Part, Source, TextureId};
 use tilemem::{Error, Pitch, Quantity, Resource, Rule, TILE_SIZE, TexelBox, TileCoordinate};
@@ -35,15 +36,16 @@ pub(super) enum Arrangement {
     Baked(baked::Index),
 }
 
-/// A texture on the host, which any number of threads can read.
+/// A texture on the host, which any number of threads can read. A clone shares its texels.
+#[derive(Clone)]
 pub struct Texture {
     shape: Shape,
     container: Container,
     path: Option<PathBuf>,
     /// The file that bytes in memory were decoded from.
-    origin: Option<Input>,
-    bytes: Bytes,
-    arrangement: Arrangement,
+    origin: Option<Arc<Input>>,
+    bytes: Arc<Bytes>,
+    arrangement: Arc<Arrangement>,
 }
 
 impl Texture {
@@ -61,7 +63,8 @@ impl Texture {
                 start if start.starts_with(b"\xABKTX ") => (Container::Ktx2, ktx2::open(&input)?),
                 _ => return Err(Problem::Foreign),
             };
-            let (path, bytes) = (Some(path.to_owned()), Bytes::File(input));
+            let (path, bytes) = (Some(path.to_owned()), Arc::new(Bytes::File(input)));
+            let arrangement = Arc::new(arrangement);
             Ok(Self { shape, container, path, origin: None, bytes, arrangement })
         };
         open().map_err(|problem| problem.at(path))
@@ -76,7 +79,7 @@ impl Texture {
         let (placements, len) = Placement::by_layer(&shape, spacing);
         check_size(&bytes, len)?;
         let (bytes, arrangement) =
-            (Bytes::Memory(Box::new(bytes)), Arrangement::RowMajor(placements));
+            (Arc::new(Bytes::Memory(Box::new(bytes))), Arc::new(Arrangement::RowMajor(placements)));
         Ok(Self {
             shape,
             container: Container::Memory,
@@ -89,7 +92,7 @@ impl Texture {
 
     /// The same, knowing the file that its bytes were decoded from, so that it never replaces that.
     pub fn decoded_from(self, path: &Path) -> Result<Self, FileError> {
-        let origin = Some(Input::open(path).map_err(|problem| problem.at(path))?);
+        let origin = Some(Arc::new(Input::open(path).map_err(|problem| problem.at(path))?));
         Ok(Self { container: Container::Image, path: Some(path.to_owned()), origin, ..self })
     }
 
@@ -120,6 +123,18 @@ impl Texture {
         Ok(Area::checked(&self.shape, subresource, area)?.bytes())
     }
 
+    /// A subresource from its first byte on, with its row and slice pitch, if it lies in memory
+    /// just as [`read`](Self::read) would give it.
+    pub fn rows_in_memory(&self, subresource: u32) -> Option<(&[u8], [usize; 2])> {
+        let (Arrangement::RowMajor(placements), Bytes::Memory(bytes)) =
+            (&*self.arrangement, &*self.bytes)
+        else {
+            return None;
+        };
+        let placement = placements.get(subresource as usize).filter(|it| it.field.is_none())?;
+        Some((&bytes[placement.offset as usize..], placement.pitch))
+    }
+
     /// Fills `out` with the tiles from `first` on in its row, as CopyTiles takes them. What lies
     /// beyond the texture's edge is zero.
     pub fn read_tiles(&self, first: TileCoordinate, out: &mut [u8]) -> Result<(), FileError> {
@@ -139,7 +154,7 @@ impl Texture {
         let area = Area::whole(first.subresource, &subresource)
             .clipped(start, [count * tile[0], tile[1], tile[2]]);
         let read = |out: &mut [u8]| {
-            if let Arrangement::Baked(index) = &self.arrangement {
+            if let Arrangement::Baked(index) = &*self.arrangement {
                 let in_subresource = first_number - (subresource.offset / TILE_SIZE) as u32;
                 return index.read_chunks(&self.bytes, first.subresource, in_subresource, out);
             }
@@ -212,7 +227,7 @@ impl Texture {
         out: &mut [u8],
         pitch: [usize; 2],
     ) -> Result<(), FileError> {
-        let result = match &self.arrangement {
+        let result = match &*self.arrangement {
             _ if area.bytes() == 0 => Ok(()),
             Arrangement::Baked(index) => index.read(&self.bytes, &self.shape, area, out, pitch),
             _ => self
@@ -223,7 +238,7 @@ impl Texture {
     }
 
     fn rows_of(&self, subresource: u32) -> Result<(&Bytes, Placement)> {
-        match (&self.arrangement, &self.bytes) {
+        match (&*self.arrangement, &*self.bytes) {
             (Arrangement::RowMajor(placements), bytes) => {
                 Ok((bytes, placements[subresource as usize]))
             }
@@ -235,9 +250,9 @@ impl Texture {
     }
 
     fn output(&self, path: &Path) -> Result<Output, FileError> {
-        let input = match &self.bytes {
+        let input = match &*self.bytes {
             Bytes::File(input) => Some(input),
-            Bytes::Memory(_) => self.origin.as_ref(),
+            Bytes::Memory(_) => self.origin.as_deref(),
         };
         Output::create(path, input)
     }

@@ -20,6 +20,14 @@ type Object<'py> = Bound<'py, PyAny>;
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Texture(pub files::Texture);
 
+impl Texture {
+    /// The texture, which stays readable for as long as the result is kept.
+    #[allow(dead_code)]
+    pub fn shared(&self) -> Result<files::Texture> {
+        Ok(self.0.clone())
+    }
+}
+
 /// `None` if the file is of no kind that Rust reads.
 #[pyfunction]
 pub fn open_texture(py: Python<'_>, path: PathBuf) -> Result<Option<Texture>> {
