@@ -12,8 +12,10 @@
 
 #[cfg(feature = "device")]
 pub mod device;
+#[cfg(feature = "files")]
 pub mod files;
 mod memory;
+pub mod output;
 mod pages;
 mod tables;
 mod threads;
