@@ -59,7 +59,7 @@ BUFFERS = {
     "cropped": lambda: noise(200, 200, 4)[3:131, 5:133],
     "flipped": lambda: noise(128, 128, 4)[::-1],
     "bgr": lambda: noise(128, 128, 4)[..., ::-1],
-    "transposed": lambda: noise(128, 512).view(np.float32).T,
+    "transposed": lambda: noise(128, 512).view(np.uint32).T,
     "stepped": lambda: memoryview(noise(2 * TILE))[::-2],
 }
 

@@ -1,20 +1,17 @@
 //! A device with all that it borrows. Every Python object of the device keeps it alive.
 
 use std::ops::Deref;
-use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use tilemem::platform::{CpuPage, Platform};
-use tilemem::swizzle::Engine;
-use tilemem::{Capabilities, Device, HeapDesc, Options, Pattern, Queue};
-use tilemem_host::{Host, Threads};
+use tilemem::{Device, HeapDesc, Queue};
+use tilemem_host::Threads;
+use tilemem_host::device::{self, Handle, Kind, Memory};
 
 use crate::convert::Buffer;
-use crate::debug::{DebugLayer, Labels};
-use crate::device::{self, SimulatedCache};
+use crate::debug::DebugLayer;
 use crate::error::{Error, Result};
 use crate::loans::{Lent, Loans};
 use crate::record::{Json, Name, Over, Recorder, record};
@@ -25,43 +22,12 @@ const RELEASE_GIL_FROM: u64 = 1 << 20;
 pub const BRIEF: u64 = 0;
 pub const UNBOUNDED: u64 = u64::MAX;
 
-/// What a device is made from. It borrows these.
+/// What the binding keeps beside a device.
 pub struct Parts {
-    pub host: Host,
-    pub patterns: Vec<Pattern>,
+    #[allow(dead_code)]
     pub memory: Option<Lent>,
-    pub cache: Option<Py<SimulatedCache>>,
     pub debug: Option<DebugLayer>,
-    pub labels: Labels,
     pub recorder: Option<Arc<Recorder>>,
-}
-
-/// A box that others point into, which a real `Box` would not allow.
-struct Anchored<T>(NonNull<T>);
-
-// SAFETY: it owns its value, as a `Box` does.
-unsafe impl<T: Send> Send for Anchored<T> {}
-// SAFETY: as for `Send`.
-unsafe impl<T: Sync> Sync for Anchored<T> {}
-
-impl<T> Anchored<T> {
-    fn new(value: T) -> Self {
-        Self(NonNull::from(Box::leak(Box::new(value))))
-    }
-
-    /// `'static` stands for "as long as the context". Whatever holds such a borrow is stored beside
-    /// a [`Context`], and before it, so that it is dropped first.
-    fn get(&self) -> &'static T {
-        // SAFETY: the value is freed only with the context, as said above.
-        unsafe { self.0.as_ref() }
-    }
-}
-
-impl<T> Drop for Anchored<T> {
-    fn drop(&mut self) {
-        // SAFETY: it came from a `Box`, and its borrowers are gone.
-        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
-    }
 }
 
 /// Fields are dropped in order, each before what it borrows.
@@ -71,8 +37,8 @@ pub struct Shared {
     /// Whether a queue has been given a wait. Until then a signal cannot release any work.
     pub has_waits: AtomicBool,
     loans: Loans,
-    device: Anchored<Device<'static>>,
-    parts: Anchored<Parts>,
+    pub handle: device::Device,
+    parts: Parts,
 }
 
 #[derive(Clone)]
@@ -100,39 +66,23 @@ impl Drop for Context {
 }
 
 impl Context {
-    pub fn new(parts: Parts, capabilities: Capabilities, engine: Engine<'static>) -> Result<Self> {
-        let parts = Anchored::new(parts);
-        let Parts { host, patterns, memory, cache, debug, .. } = parts.get();
-        let cache = cache.as_ref().map(|cache| cache.get().claim()).transpose()?;
-        let platform: &dyn Platform = cache.map_or(&host.memory, |cache| cache);
-        let workers = cache.is_none().then_some(&host.threads as _);
-        let debug = debug.as_ref().map(|debug| &*debug.report as _);
-        let options =
-            Options { capabilities, patterns, engine: Engine { workers, ..engine }, debug };
-        let device = Anchored::new(Device::new(platform, &host.tables, options));
-
-        let regions = memory.iter().filter_map(Lent::span).map(|span| (span, CpuPage::WriteBack));
-        for (memory, page) in regions.chain(cache.into_iter().flat_map(|cache| cache.regions())) {
-            // SAFETY: the parts hold the memory. It is never a reference, and holds no records, so
-            // Python can spoil only the bytes.
-            unsafe { device.get().add_raw_region(memory, page) }?;
-        }
-        let (queue, loans) = (device.get().create_queue()?, Loans::default());
-        Ok(Self(Arc::new(Shared {
-            queue,
-            has_waits: AtomicBool::new(false),
-            loans,
-            device,
-            parts,
-        })))
+    pub fn new(parts: Parts, handle: device::Device) -> Self {
+        let (queue, loans) = (unbound(&handle.queue()).clone(), Loans::default());
+        Self(Arc::new(Shared { queue, has_waits: AtomicBool::new(false), loans, handle, parts }))
     }
 
     pub fn device(&self) -> &'static Device<'static> {
-        self.0.device.get()
+        // SAFETY: whatever holds such a borrow is stored beside a context, and dropped before it.
+        unsafe { &*self.handle.with(|scope| Ok(std::ptr::from_ref(scope.core()).cast())).unwrap() }
     }
 
-    pub fn host(&self) -> &Host {
-        &self.parts.get().host
+    /// A handle to an object of this device.
+    pub fn own<K: Kind>(&self, object: K::Core<'static>) -> Handle<K> {
+        let object = std::mem::ManuallyDrop::new(object);
+        // SAFETY: only the lifetime changes, and the object moves.
+        self.handle
+            .with(|scope| Ok(scope.own(unsafe { std::mem::transmute_copy(&object) })))
+            .unwrap()
     }
 
     pub fn check_owns(&self, other: &Self) -> Result {
@@ -147,7 +97,11 @@ impl Context {
         mut call: impl FnMut() -> tilemem::Result<T> + Send,
     ) -> Result<T> {
         // The simulated cache is for one thread at a time.
-        let bytes = if self.parts.get().cache.is_some() { BRIEF } else { bytes };
+        let bytes = if matches!(self.handle.options().memory, Memory::Simulated(_)) {
+            BRIEF
+        } else {
+            bytes
+        };
         let mut pause = Pause::default();
         loop {
             match copying(py, bytes, &mut call) {
@@ -165,7 +119,7 @@ impl Context {
     pub fn after_call(&self, py: Python<'_>) -> PyResult<()> {
         self.loans.release_ended();
         self.recorder().map_or(Ok(()), |recorder| recorder.warn(py))?;
-        self.debug().map_or(Ok(()), |debug| debug.warn(py))
+        self.debug().map_or(Ok(()), |debug| debug.warn(py, &self.handle))
     }
 
     /// For [`Self::call`]: what a signal may have to do.
@@ -175,7 +129,7 @@ impl Context {
 
     #[inline]
     pub fn recorder(&self) -> Option<&Arc<Recorder>> {
-        self.parts.get().recorder.as_ref()
+        self.parts.recorder.as_ref()
     }
 
     /// Lets the debug layer run the work that it has put off, and look for waits that cannot end.
@@ -204,11 +158,7 @@ impl Context {
 
     #[inline]
     pub fn debug(&self) -> Option<&DebugLayer> {
-        self.parts.get().debug.as_ref()
-    }
-
-    pub fn labels(&self) -> &Labels {
-        &self.parts.get().labels
+        self.parts.debug.as_ref()
     }
 
     /// Blocks until `is_done`, with other threads and Ctrl-C let through. `what` is waited for.
@@ -245,7 +195,7 @@ impl Context {
             timeout,
             || "device.queue".into(),
             || {
-                let is_idle = self.poll(py, &self.queue, &device::Queue::FIRST)?;
+                let is_idle = self.poll(py, &self.queue, &crate::device::Queue::FIRST)?;
                 if !is_idle && timeout.is_none() && self.queue.is_held() {
                     let advice =
                         "signal the fence first, or pass timeout= to wait for another thread";
@@ -315,4 +265,10 @@ impl Pause {
         self.0 = (self.0 * 2).clamp(Duration::from_micros(10), Duration::from_millis(1));
         py.check_signals()
     }
+}
+
+/// The core's object in a handle, to be stored beside a [`Context`] and dropped before it.
+pub fn unbound<K: Kind>(handle: &Handle<K>) -> &K::Core<'static> {
+    // SAFETY: only the lifetime changes.
+    unsafe { &*handle.with(|_, core| Ok(std::ptr::from_ref(core).cast())).unwrap() }
 }

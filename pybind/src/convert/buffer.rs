@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use tilemem::Span;
 use tilemem_host::Pages;
 
+use super::ArrayShape;
 use crate::error::{Error, Result};
 
 /// While it exists, the exporter can neither free nor resize the memory.
@@ -31,9 +32,7 @@ impl Buffer {
             return Err(PyErr::fetch(object.py()).into());
         }
         let buffer = Self(view);
-        // Field names stand between colons.
-        let mut codes = buffer.format().to_bytes().split(|&byte| byte == b':').step_by(2);
-        if codes.any(|codes| codes.contains(&b'O')) {
+        if buffer.type_codes().any(|code| code == b'O') {
             return Err(Error::invalid("the buffer holds Python objects, not plain data"));
         }
         Ok(buffer)
@@ -66,6 +65,21 @@ impl Buffer {
     pub fn format(&self) -> &CStr {
         // SAFETY: the format is null, or a C string that lives as long as the view.
         if self.0.format.is_null() { c"B" } else { unsafe { CStr::from_ptr(self.0.format) } }
+    }
+
+    /// The format without the names of fields, which stand between colons.
+    pub fn type_codes(&self) -> impl Iterator<Item = u8> {
+        self.format().to_bytes().split(|&byte| byte == b':').step_by(2).flatten().copied()
+    }
+
+    pub fn item_bytes(&self) -> u64 {
+        self.0.itemsize as u64
+    }
+
+    /// Refuses an array that is not the texels of `shape`. `None` stands for raw bytes.
+    #[inline]
+    pub fn check_shape(&self, shape: impl FnOnce() -> Result<Option<ArrayShape>>) -> Result {
+        if self.0.ndim < 2 { Ok(()) } else { shape()?.map_or(Ok(()), |shape| shape.check(self)) }
     }
 
     pub fn shape(&self) -> &[isize] {

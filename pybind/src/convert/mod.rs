@@ -1,5 +1,6 @@
 //! Python's numbers, enums and buffers, as the core's types and back.
 
+mod arrays;
 mod buffer;
 mod enums;
 mod geometry;
@@ -7,6 +8,7 @@ mod integers;
 mod lists;
 mod transfer;
 
+pub use arrays::ArrayShape;
 pub use buffer::Buffer;
 pub use enums::{Enum, PythonEnum};
 pub use geometry::{Position, Size, pitch};
@@ -14,7 +16,7 @@ pub use integers::{ByteRange, Integers, U32, U64};
 pub use lists::{check_room, each, label, reserve};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
-pub use transfer::{Output, Target, new_bytes, with_input};
+pub use transfer::{Output, Target, new_bytes, with_array, with_input};
 
 /// Calls something in one of the package's Python modules, such as a class of `_records`.
 pub fn call_python<'py>(

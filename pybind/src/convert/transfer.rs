@@ -9,14 +9,24 @@ use pyo3::prelude::*;
 use tilemem::{Bytes, BytesMut, Rule, Span};
 use tilemem_host::advise_huge_pages;
 
-use super::{Buffer, check_room};
+use super::{ArrayShape, Buffer, check_room};
 use crate::error::{Error, Result};
 
 const OVERLAPS: tilemem::Error = tilemem::Error::Rule(Rule::CallerMemoryOverlaps);
 
 /// Calls `read` with the bytes of `data`, and again with a copy if it says that they overlap.
 pub fn with_input<T>(data: &Bound<'_, PyAny>, read: impl Fn(Input) -> Result<T>) -> Result<T> {
+    with_array(data, || Ok(None), read)
+}
+
+/// As [`with_input`], for data that must have `shape` if it is an array of several dimensions.
+pub fn with_array<T>(
+    data: &Bound<'_, PyAny>,
+    shape: impl FnOnce() -> Result<Option<ArrayShape>>,
+    read: impl Fn(Input) -> Result<T>,
+) -> Result<T> {
     let buffer = Buffer::get(data)?;
+    buffer.check_shape(shape)?;
     if buffer.is_contiguous() {
         match read(Input(buffer.span())) {
             Err(Error::Core(OVERLAPS)) => {}
@@ -96,8 +106,19 @@ impl<'py> Output<'_, 'py> {
         py: Python<'py>,
         write: impl Fn(Target) -> Result,
     ) -> Result<Bound<'py, PyAny>> {
+        self.fill_array(py, || Ok(None), write)
+    }
+
+    /// As [`fill`](Self::fill), for an `out` that must have `shape` if it has several dimensions.
+    pub fn fill_array(
+        self,
+        py: Python<'py>,
+        shape: impl FnOnce() -> Result<Option<ArrayShape>>,
+        write: impl Fn(Target) -> Result,
+    ) -> Result<Bound<'py, PyAny>> {
         let Some(out) = self.out else { return new_bytes(py, self.len, self.has_gaps, write) };
         let buffer = Buffer::get_writable(out)?;
+        buffer.check_shape(shape)?;
         if buffer.is_contiguous() {
             match write(Target(buffer.span())) {
                 Err(Error::Core(OVERLAPS)) => {}

@@ -1,6 +1,7 @@
 //! `Fence`.
 
 use pyo3::prelude::*;
+use tilemem_host::device;
 
 use crate::context::{BRIEF, Context};
 use crate::convert::U64;
@@ -13,6 +14,13 @@ pub struct Fence {
     pub fence: tilemem::Fence<'static>,
     pub name: Name,
     pub context: Context,
+}
+
+#[allow(dead_code)]
+impl Fence {
+    pub fn handle(&self) -> device::Fence {
+        self.context.own(self.fence.clone())
+    }
 }
 
 #[pymethods]

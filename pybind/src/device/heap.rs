@@ -3,10 +3,10 @@
 use pyo3::prelude::*;
 use tilemem::platform::CpuPage;
 use tilemem::{HeapDesc, HeapFlags, HeapType, MemoryPool, Rule};
+use tilemem_host::device;
 
 use crate::context::Context;
 use crate::convert::{Enum, PythonEnum, U32, call_python};
-use crate::debug::Labelled;
 use crate::error::{Error, Result};
 
 const CUSTOM: u32 = 4;
@@ -47,6 +47,17 @@ pub fn type_number(heap_type: HeapType) -> u32 {
     NAMED_TYPES.iter().find(|named| named.1 == heap_type).map_or(CUSTOM, |named| named.0)
 }
 
+#[allow(dead_code)]
+impl Heap {
+    pub fn new(_py: Python<'_>, context: &Context, handle: device::Heap) -> Self {
+        Self { heap: crate::context::unbound(&handle).clone(), context: context.clone() }
+    }
+
+    pub fn handle(&self) -> device::Heap {
+        self.context.own(self.heap.clone())
+    }
+}
+
 #[pymethods]
 impl Heap {
     #[getter]
@@ -55,8 +66,8 @@ impl Heap {
     }
 
     #[getter]
-    fn label(&self) -> Option<String> {
-        self.context.labels().get(Labelled::Heap(self.heap.id()))
+    fn label(&self) -> Result<Option<String>> {
+        Ok(self.handle().label()?)
     }
 
     #[getter]

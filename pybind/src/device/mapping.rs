@@ -274,6 +274,18 @@ impl Mapping {
         Ok(stored.map_or_else(|| PyMemoryView::from(this)?.set_item(key, value), Ok)?)
     }
 
+    /// NumPy asks for this when it gets no buffer, and would otherwise wrap the mapping itself.
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        this: &Bound<'py, Self>,
+        dtype: Option<&Bound<'py, PyAny>>,
+        copy: Option<bool>,
+    ) -> Result<Bound<'py, PyAny>> {
+        this.get().view()?.0.unmap(0..0)?;
+        let make = if copy == Some(true) { "array" } else { "asarray" };
+        Ok(this.py().import("numpy")?.call_method1(make, (PyMemoryView::from(this)?, dtype))?)
+    }
+
     unsafe fn __getbuffer__(
         this: Bound<'_, Self>,
         buffer: *mut ffi::Py_buffer,

@@ -19,12 +19,12 @@ use pyo3::prelude::*;
 pub use queue::{Queue, regions};
 pub use resource::Resource;
 use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
-use tilemem_host::Host;
+use tilemem_host::device::{self, Memory, Options};
 use tilemem_host::files::FileError;
 
 use crate::context::{self, BRIEF, Context, Parts};
 use crate::convert::{self, Buffer, Enum, U32, U64, call_python, each};
-use crate::debug::{DebugLayer, Labelled, Labels};
+use crate::debug::{self, DebugLayer};
 use crate::error::{Error, Result};
 use crate::layout::ResourceDesc;
 use crate::loans::Lent;
@@ -76,7 +76,6 @@ impl Device {
         if !patterns.iter().all(|pattern| pattern.suits_a_device()) {
             return Err(tilemem::Rule::DevicePattern.into());
         }
-        let labels = Labels::default();
         let (tier, engine) = (tier.0, swizzle::engine(kernel)?);
         let threads = context::threads(threads.map(|threads| threads.0))?;
         let memory = memory.map(Buffer::get_lendable).transpose()?;
@@ -94,18 +93,6 @@ impl Device {
             Recorder::create(&path, options)
                 .map_err(|error| FileError { path: Some(path), problem: error.into() })
         };
-        let recorder = record.map(create_recorder).transpose()?;
-        let parts = Parts {
-            host: Host { threads, ..Host::new() },
-            patterns,
-            memory: memory.map(|memory| {
-                Lent::new(Name::fixed(recorder.as_ref(), Lent::UNDER_DEVICE), memory)
-            }),
-            cache,
-            debug: debug.then(|| DebugLayer::new(labels.clone())),
-            labels,
-            recorder,
-        };
         let capabilities = Capabilities {
             tier,
             standard_swizzle,
@@ -113,7 +100,30 @@ impl Device {
             extended_tiled_msaa,
             unrestricted_pitch,
         };
-        let context = Context::new(parts, capabilities, engine)?;
+        let source = match (&memory, &cache) {
+            // SAFETY: the context drops the buffer after the device. It is never a reference, and
+            // holds no records, so Python can spoil only the bytes.
+            (Some(memory), _) => Memory::Lent(unsafe { device::Lent::new(memory.span(), ()) }),
+            (_, Some(cache)) => Memory::Simulated(cache.get().simulation.clone()),
+            _ => Memory::System,
+        };
+        let handle = device::Device::with_options(Options {
+            capabilities,
+            patterns: patterns.clone(),
+            kernel: engine.kernel,
+            threads,
+            memory: source,
+            debug,
+        })?;
+        let recorder = record.map(create_recorder).transpose()?;
+        let parts = Parts {
+            memory: memory.map(|memory| {
+                Lent::new(Name::fixed(recorder.as_ref(), Lent::UNDER_DEVICE), memory)
+            }),
+            debug: debug.then(DebugLayer::default),
+            recorder,
+        };
+        let context = Context::new(parts, handle);
         let queue = Py::new(
             py,
             Queue { queue: context.queue.clone(), name: Name::default(), context: context.clone() },
@@ -156,7 +166,7 @@ impl Device {
                 |heap| {id: heap}
             )
         })?;
-        Ok(self.new_heap(heap, label))
+        self.new_heap(heap, label)
     }
 
     #[pyo3(signature = (memory, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
@@ -176,7 +186,7 @@ impl Device {
         let label = convert::label(label)?;
         let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
         let heap = self.context.create_heap_over(Buffer::get_lendable(memory)?, desc, &label)?;
-        Ok(self.new_heap(heap, label))
+        self.new_heap(heap, label)
     }
 
     #[pyo3(signature = (desc, heap_type=U32(1), *, heap_flags=Enum::default(), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
@@ -201,7 +211,7 @@ impl Device {
             self.context.device().create_committed_resource(&desc.0, heap),
             |made| {id: made, heap: made.placement().ok().map(|placement| placement.0)}
         )?;
-        self.context.labels().set(Labelled::Heap(resource.placement()?.0.id()), None);
+        self.new_heap(resource.placement()?.0.clone(), None)?;
         self.new_resource(py, resource, label)
     }
 
@@ -293,7 +303,7 @@ impl Device {
             Ok(self.context.device().statistics()),
             |it| {used_bytes: it.used_bytes, heaps: it.heaps, resources: it.resources}
         )?;
-        let peak = counted.free_bytes.is_none().then(|| self.context.host().memory.peak_bytes());
+        let peak = counted.free_bytes.is_none().then(|| self.handle().peak_bytes()).transpose()?;
         let fields = (
             counted.used_bytes,
             counted.free_bytes,
@@ -310,9 +320,16 @@ impl Device {
 
     #[getter]
     fn findings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        let Some(debug) = self.context.debug() else { return Ok(Vec::new()) };
+        if self.context.debug().is_none() {
+            return Ok(Vec::new());
+        }
         self.context.check_waits(py, true)?;
-        debug.findings(py)
+        self.handle()
+            .findings(0)
+            .map_err(Error::Core)?
+            .iter()
+            .map(|it| debug::finding(py, it))
+            .collect()
     }
 
     fn dump<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
@@ -330,9 +347,14 @@ impl Device {
 }
 
 impl Device {
-    fn new_heap(&self, heap: tilemem::Heap<'static>, label: Option<String>) -> Heap {
-        self.context.labels().set(Labelled::Heap(heap.id()), label);
-        Heap { heap, context: self.context.clone() }
+    pub fn handle(&self) -> &device::Device {
+        &self.context.handle
+    }
+
+    fn new_heap(&self, heap: tilemem::Heap<'static>, label: Option<String>) -> Result<Heap> {
+        let heap = Heap { heap, context: self.context.clone() };
+        heap.handle().set_label(label.as_deref())?;
+        Ok(heap)
     }
 
     fn new_resource(
@@ -341,9 +363,9 @@ impl Device {
         resource: tilemem::Resource<'static>,
         label: Option<String>,
     ) -> Result<Resource> {
-        self.context.debug().inspect(|debug| debug.label_placement(label.as_ref()));
-        self.context.labels().set(Labelled::Resource(resource.id()), label);
+        let resource = Resource { resource, context: self.context.clone() };
+        resource.handle().set_label(label.as_deref())?;
         self.context.after_call(py)?;
-        Ok(Resource { resource, context: self.context.clone() })
+        Ok(resource)
     }
 }

@@ -6,6 +6,8 @@ use pyo3::prelude::*;
 use tilemem::{ResourceLayout, TileCoordinate, TileMappingFlags, TileUpdate};
 
 use super::{CommandList, Fence, Heap, Resource};
+use tilemem_host::device;
+
 use crate::context::{BRIEF, Context};
 use crate::convert::{Enum, Integers, U32, U64, each, reserve};
 use crate::error::{Error, Result};
@@ -79,6 +81,13 @@ impl Queue {
                 self.queue.update_tile_mappings(&resource.resource, update)
             )
         })
+    }
+}
+
+#[allow(dead_code)]
+impl Queue {
+    pub fn handle(&self) -> device::Queue {
+        self.context.own(self.queue.clone())
     }
 }
 

@@ -4,11 +4,13 @@ use pyo3::prelude::*;
 use tilemem::{Pitch, ResourceKind, TILE_SIZE, TileCoordinate};
 
 use super::{Heap, Mapping};
+use tilemem_host::device;
+
 use crate::context::{BRIEF, Context};
 use crate::convert::{
-    ByteRange, Enum, Output, Target, U32, U64, call_python, check_room, pitch, reserve, with_input,
+    ArrayShape, ByteRange, Enum, Output, Target, U32, U64, call_python, check_room, pitch, reserve,
+    with_array, with_input,
 };
-use crate::debug::Labelled;
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox, TileRegion, tiling};
 use crate::record::{Data, Hash, Runs, record};
@@ -36,6 +38,13 @@ struct Texels {
     is_strict: bool,
 }
 
+#[allow(dead_code)]
+impl Resource {
+    pub fn handle(&self) -> device::Resource {
+        self.context.own(self.resource.clone())
+    }
+}
+
 #[pymethods]
 #[allow(clippy::too_many_arguments)]
 impl Resource {
@@ -45,8 +54,8 @@ impl Resource {
     }
 
     #[getter]
-    fn label(&self) -> Option<String> {
-        self.context.labels().get(Labelled::Resource(self.resource.id()))
+    fn label(&self) -> Result<Option<String>> {
+        Ok(self.handle().label()?)
     }
 
     #[getter]
@@ -156,18 +165,22 @@ impl Resource {
     ) -> Result {
         let region = region.resolve(self.resource.layout())?;
         self.context.finish_queue(py, timeout)?;
-        with_input(data, |data| {
-            self.context.call(py, data.len(), || {
-                record!(
-                    self.context,
-                    "write_tiles" {
-                        pResource: self, pTileRegionStartCoordinate: region.start,
-                        pTileRegionSize: region.size, size: data.len(), data: Data(data.span())
-                    },
-                    self.resource.write_tiles(&region, data)
-                )
-            })
-        })
+        with_array(
+            data,
+            || ArrayShape::of_tiles(self.resource.layout(), region.size),
+            |data| {
+                self.context.call(py, data.len(), || {
+                    record!(
+                        self.context,
+                        "write_tiles" {
+                            pResource: self, pTileRegionStartCoordinate: region.start,
+                            pTileRegionSize: region.size, size: data.len(), data: Data(data.span())
+                        },
+                        self.resource.write_tiles(&region, data)
+                    )
+                })
+            },
+        )
     }
 
     #[pyo3(signature = (region, out=None, *, timeout=None))]
@@ -183,20 +196,24 @@ impl Resource {
         let len = region.tile_count().saturating_mul(TILE_SIZE);
         let has_gaps = out.is_none() && layout.has_edge_tiles(&region)?;
         self.context.finish_queue(py, timeout)?;
-        Output { out, len, has_gaps }.fill(py, |out| {
-            self.context.call(py, len, || {
-                record!(
-                    self.context,
-                    "read_tiles" {
-                        pResource: self, pTileRegionStartCoordinate: region.start,
-                        pTileRegionSize: region.size, size: out.span().len(),
-                        data: kept(out, len, layout.has_edge_tiles(&region) == Ok(true))
-                    },
-                    self.resource.read_tiles(&region, out),
-                    |_| {sha256: Hash(out.span())}
-                )
-            })
-        })
+        Output { out, len, has_gaps }.fill_array(
+            py,
+            || ArrayShape::of_tiles(layout, region.size),
+            |out| {
+                self.context.call(py, len, || {
+                    record!(
+                        self.context,
+                        "read_tiles" {
+                            pResource: self, pTileRegionStartCoordinate: region.start,
+                            pTileRegionSize: region.size, size: out.span().len(),
+                            data: kept(out, len, layout.has_edge_tiles(&region) == Ok(true))
+                        },
+                        self.resource.read_tiles(&region, out),
+                        |_| {sha256: Hash(out.span())}
+                    )
+                })
+            },
+        )
     }
 
     #[pyo3(signature = (offset, data, *, timeout=None))]
@@ -392,6 +409,11 @@ impl Resource {
         Ok(Texels { index, area: area.map(|area| area.0), pitch, is_strict: false })
     }
 
+    fn shape(&self, &Texels { index, area, pitch, .. }: &Texels) -> Result<Option<ArrayShape>> {
+        let size = self.resource.measure(index, area)?;
+        Ok(Some(ArrayShape::of_box(self.resource.layout(), index, size)?.with_pitch(pitch)))
+    }
+
     /// For a buffer, the offset and length of the bytes that a box stands for.
     fn byte_range(&self, texels: &Texels) -> Result<Option<(u64, u64)>> {
         if !self.resource.desc().is_buffer() {
@@ -430,26 +452,30 @@ impl Resource {
     fn store_texels(&self, texels: &Texels, data: &Object) -> Result {
         let &Texels { index, area, pitch, is_strict } = texels;
         let op = if is_strict { "write_to_subresource" } else { "write" };
-        with_input(data, |input| {
-            self.context.call(data.py(), input.len(), || {
-                record!(
-                    self.context,
-                    op {
-                        pResource: self,
-                        Subresource: index,
-                        pBox: area,
-                        RowPitch: pitch.row,
-                        DepthPitch: pitch.slice,
-                        size: input.len(),
-                        data: Data(input.span())
-                    },
-                    match is_strict {
-                        true => self.resource.write_to_subresource(index, area, input, pitch),
-                        false => self.resource.write(index, area, input, pitch),
-                    }
-                )
-            })
-        })
+        with_array(
+            data,
+            || self.shape(texels),
+            |input| {
+                self.context.call(data.py(), input.len(), || {
+                    record!(
+                        self.context,
+                        op {
+                            pResource: self,
+                            Subresource: index,
+                            pBox: area,
+                            RowPitch: pitch.row,
+                            DepthPitch: pitch.slice,
+                            size: input.len(),
+                            data: Data(input.span())
+                        },
+                        match is_strict {
+                            true => self.resource.write_to_subresource(index, area, input, pitch),
+                            false => self.resource.write(index, area, input, pitch),
+                        }
+                    )
+                })
+            },
+        )
     }
 
     fn load<'py>(
@@ -502,23 +528,27 @@ impl Resource {
         let len = pitch.measure(self.resource.measure(index, area)?)?.1;
         let (op, has_gaps) =
             (if is_strict { "read_from_subresource" } else { "read" }, pitch != Pitch::TIGHT);
-        Output { out, len, has_gaps }.fill(py, |out| {
-            self.context.call(py, len, || {
-                record!(
-                    self.context,
-                    op {
-                        pResource: self, Subresource: index, pBox: area, RowPitch: pitch.row,
-                        DepthPitch: pitch.slice, size: out.span().len(),
-                        data: kept(out, len, has_gaps)
-                    },
-                    match is_strict {
-                        true => self.resource.read_from_subresource(index, area, out, pitch),
-                        false => self.resource.read(index, area, out, pitch),
-                    },
-                    |_| {sha256: Hash(out.span())}
-                )
-            })
-        })
+        Output { out, len, has_gaps }.fill_array(
+            py,
+            || self.shape(texels),
+            |out| {
+                self.context.call(py, len, || {
+                    record!(
+                        self.context,
+                        op {
+                            pResource: self, Subresource: index, pBox: area, RowPitch: pitch.row,
+                            DepthPitch: pitch.slice, size: out.span().len(),
+                            data: kept(out, len, has_gaps)
+                        },
+                        match is_strict {
+                            true => self.resource.read_from_subresource(index, area, out, pitch),
+                            false => self.resource.read(index, area, out, pitch),
+                        },
+                        |_| {sha256: Hash(out.span())}
+                    )
+                })
+            },
+        )
     }
 }
 
