@@ -7,14 +7,14 @@ use crate::tuning::KEPT_GRIDS;
 /// The tiles of a subresource, or of the tail that it is packed in.
 #[derive(Clone, Copy)]
 pub(crate) struct Grid {
-    subresource: u32,
-    first: u32,
-    size: [u32; 3],
-    is_tail: bool,
+    pub subresource: u32,
+    pub first: u32,
+    pub size: [u32; 3],
+    pub is_tail: bool,
     /// How deep a box can go from slice 0: through a volume, or through the layers of an array.
-    slices: u32,
-    slice_step: u32,
-    resource_tiles: u32,
+    pub slices: u32,
+    pub slice_step: u32,
+    pub resource_tiles: u32,
 }
 
 impl Grid {

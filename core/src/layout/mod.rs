@@ -14,7 +14,7 @@ mod tiling;
 pub(crate) use desc::element_at;
 pub use desc::{Dimension, ResourceDesc, ResourceFlags, TexelBox, TextureLayout};
 pub use footprint::{CopyableFootprint, CopyableFootprints, Footprint};
-pub(crate) use grid::Grids;
+pub(crate) use grid::{Grid, Grids};
 pub(crate) use region::TileRuns;
 pub use region::{TileCoordinate, TileRegion, TileRegionSize};
 pub use resource::{AllocationInfo, ResourceLayout, Subresource};

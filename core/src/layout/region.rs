@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::grid::{Grid, Grids};
+use super::{Grid, Grids};
 use super::{ResourceLayout, Subresource, TILE_SIZE};
 use crate::error::{Quantity, Result, Rule};
 use crate::units::{Tiles, volume};
