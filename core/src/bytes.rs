@@ -8,7 +8,7 @@ use core::ptr::NonNull;
 /// Bytes that stay allocated for `'a`.
 ///
 /// A span proves only that. Who may touch the bytes, and when, is the business of the
-/// [leases](crate::memory#why-safe-code-is-safe).
+/// [claims](crate::memory#why-safe-code-is-safe).
 #[derive(Clone, Copy, Debug)]
 pub struct Span<'a> {
     start: NonNull<u8>,
@@ -76,10 +76,13 @@ impl Span<'_> {
     }
 
     /// Copies from a span of the same length, which may overlap this one.
+    ///
+    /// # Safety
+    /// The caller may write these bytes and read the source, and nothing races with it.
     #[inline]
-    pub(crate) fn copy_from(self, source: Span<'_>) {
+    pub(crate) unsafe fn copy_from(self, source: Span<'_>) {
         let (to, from) = (self.start, source.slice(0..self.len).start);
-        // SAFETY: both are allocated for `self.len` bytes, and the caller holds their leases.
+        // SAFETY: both are allocated for `self.len` bytes, and the rest is the caller's promise.
         unsafe {
             if crate::tuning::USES_MEMMOVE {
                 to.copy_from(from, self.len);
@@ -96,16 +99,21 @@ impl Span<'_> {
         }
     }
 
+    /// # Safety
+    /// The caller may write these bytes, and nothing races with it.
     #[inline]
-    pub(crate) fn zero(self) {
-        // SAFETY: the bytes are allocated, and the caller holds their lease.
+    pub(crate) unsafe fn zero(self) {
+        // SAFETY: the bytes are allocated, and the rest is the caller's promise.
         unsafe { self.start.write_bytes(0, self.len) }
     }
 
     /// Zeroes the last byte of each 4-byte word, without reading any.
-    pub(crate) fn zero_top_bytes(self) {
+    ///
+    /// # Safety
+    /// As for [`zero`](Self::zero).
+    pub(crate) unsafe fn zero_top_bytes(self) {
         for at in (3..self.len).step_by(4) {
-            // SAFETY: the byte is allocated, and the caller holds its lease. The store is volatile
+            // SAFETY: the byte is allocated, and the caller may write it. The store is volatile
             // so that it does not become a read, a mask and a write.
             unsafe { self.start.add(at).write_volatile(0) }
         }

@@ -46,7 +46,7 @@
 //! | [`platform`] | the one trait to the machine: address ranges, caches, barriers |
 //! | [`memory`] | regions, heaps and tables, and the argument for why safe code is safe |
 //! | `page_table` | from a resource's tiles to a heap's |
-//! | [`device`] | resources, mappings, command lists, queues and fences |
+//! | [`device`] | resources, mappings, command lists, queues and fences, and the seams [`dma`] and [`observer`] |
 //! | `debug` | with the feature of that name: reports misuse that real hardware hides |
 //! | [`streaming`] | keeps the tiles that are asked for resident, out of a fixed pool |
 //!
@@ -57,9 +57,6 @@
 mod bytes;
 #[cfg(feature = "debug")]
 pub mod debug;
-#[cfg(not(feature = "debug"))]
-#[path = "debug/off.rs"]
-mod debug;
 pub mod device;
 mod error;
 pub mod format;
@@ -75,15 +72,30 @@ mod units;
 
 pub use bytes::{Bytes, BytesMut, Span};
 #[doc(no_inline)]
-pub use device::*;
+pub use device::{
+    CommandList, CopyLocation, Device, Event, Fence, FenceId, ListId, Mapping, MappingId,
+    NULL_TILE, NoPointer, Options, Queue, QueueId, Readable, Resource, ResourceId, ResourceKind,
+    Statistics, Tables, TileCopyFlags, TileMappingFlags, TileMappings, TileRange, TileRangeKind,
+    TileUpdate, Writable, WriteOnly, dma, observer,
+};
 pub use error::{Error, Quantity, Result, Rule};
 #[doc(no_inline)]
-pub use format::*;
+pub use format::{Format, Plane};
 #[doc(no_inline)]
-pub use layout::*;
+pub use layout::{
+    AllocationInfo, Capabilities, CopyableFootprint, CopyableFootprints, Dimension, Footprint,
+    MAX_RESOURCE_SIZE, MSAA_ALIGNMENT, ResourceDesc, ResourceFlags, ResourceLayout,
+    SMALL_ALIGNMENT, Subresource, SubresourceTiling, TILE_SIZE, TexelBox, TextureLayout, Tier,
+    TileCoordinate, TileRegion, TileRegionSize, Tiling, small_tile_shape, tile_shape,
+};
 #[doc(no_inline)]
-pub use memory::*;
+pub use memory::{
+    GpuAddress, Heap, HeapDesc, HeapFlags, HeapId, HeapType, MAX_REGIONS, MemoryPool, OnRelease,
+    RegionDesc, RegionId, SLOT_ALIGNMENT, Storage, Table,
+};
 pub use page_table::HeapTile;
+#[doc(no_inline)]
+pub use platform::BusAddress;
 #[doc(no_inline)]
 pub use swizzle::{Pattern, Pitch};
 pub use units::{Elements, RowBytes, Texels, Tiles};

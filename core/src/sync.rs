@@ -1,15 +1,24 @@
-//! The locks and atomics of the crate, behind one door so that loom can swap in its own.
+//! The lock and the atomics of the crate, behind one door so that loom can swap in its own.
+#![allow(unsafe_code)]
+
+use core::cell::UnsafeCell;
+use core::ops::{Deref, DerefMut};
 
 #[cfg(loom)]
 pub(crate) use loom::{
     hint::spin_loop,
     sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, fence},
+    sync::{Mutex, MutexGuard},
 };
 #[cfg(not(loom))]
 pub(crate) use {
     core::hint::spin_loop,
     portable_atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, fence},
+    spin::mutex::{SpinMutex as Mutex, SpinMutexGuard as MutexGuard},
 };
+
+use crate::platform::Platform;
+use crate::tuning::MAY_HAVE_INTERRUPTS;
 
 /// Declares a function that is `const`, except under loom, whose types cannot be made so.
 macro_rules! const_fn {
@@ -22,86 +31,104 @@ macro_rules! const_fn {
 }
 pub(crate) use const_fn;
 
-#[cfg(loom)]
-use loom::sync::{Mutex, MutexGuard};
-#[cfg(not(loom))]
-use spin::mutex::{SpinMutex as Mutex, SpinMutexGuard as MutexGuard};
+/// Keeps interrupts masked until it is dropped.
+pub(crate) struct Masked<'a> {
+    platform: &'a dyn Platform,
+    before: usize,
+}
 
-pub(crate) type Guard<'a, T> = MutexGuard<'a, T>;
+impl<'a> Masked<'a> {
+    #[inline]
+    pub fn new(platform: &'a dyn Platform) -> Self {
+        Self { platform, before: if MAY_HAVE_INTERRUPTS { platform.mask_interrupts() } else { 0 } }
+    }
+}
 
-/// A lock that is held for a few steps of bookkeeping, and never across a copy or a wait.
-pub(crate) struct Lock<T>(Mutex<T>);
+impl Drop for Masked<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if MAY_HAVE_INTERRUPTS {
+            // SAFETY: the state came from `mask_interrupts`, and guards are dropped innermost first.
+            unsafe { self.platform.restore_interrupts(self.before) }
+        }
+    }
+}
+
+/// A lock for a few steps of bookkeeping. It is never held across a copy, a wait, a request for
+/// memory or a call of an observer.
+///
+/// It is held with interrupts masked, so no handler or pre-empting task can find it taken by the
+/// code that it interrupted. A thread that finds it taken yields, in case the holder needs its core.
+pub(crate) struct Lock<T> {
+    /// Apart from the value, so that all locks share one copy of the code that takes it.
+    mutex: Mutex<()>,
+    value: UnsafeCell<T>,
+}
+
+// SAFETY: as for any mutex: only the holder reaches the value.
+unsafe impl<T: Send> Sync for Lock<T> {}
+
+/// The fields are dropped in order, so the lock is free before interrupts come back.
+pub(crate) struct Guard<'a, T> {
+    value: &'a UnsafeCell<T>,
+    _held: (MutexGuard<'a, ()>, Masked<'a>),
+}
 
 impl<T> Lock<T> {
     const_fn! {
         pub fn new(value: T) -> Self {
-            Self(Mutex::new(value))
+            Self { mutex: Mutex::new(()), value: UnsafeCell::new(value) }
         }
     }
 
     #[inline]
-    pub fn lock(&self) -> Guard<'_, T> {
-        let guard = self.0.lock();
-        #[cfg(loom)]
-        let guard = guard.unwrap();
-        guard
+    pub fn lock<'a>(&'a self, platform: &'a dyn Platform) -> Guard<'a, T> {
+        Guard { value: &self.value, _held: take(&self.mutex, platform) }
     }
 }
 
-/// A 64-bit value that never tears, and that an interrupt handler can use.
-pub(crate) use word64::Word64;
-
-#[cfg(target_has_atomic = "64")]
-mod word64 {
-    #[cfg(not(loom))]
-    use core::sync::atomic::AtomicU64;
-
-    #[cfg(loom)]
-    use loom::sync::atomic::AtomicU64;
-
-    use super::Ordering::{AcqRel, Acquire};
-
-    pub(crate) struct Word64(AtomicU64);
-
-    impl Word64 {
-        pub fn new(value: u64) -> Self {
-            Self(AtomicU64::new(value))
+#[cfg(not(loom))]
+#[inline]
+fn take<'a>(mutex: &'a Mutex<()>, platform: &'a dyn Platform) -> (MutexGuard<'a, ()>, Masked<'a>) {
+    loop {
+        let masked = Masked::new(platform);
+        if let Some(held) = mutex.try_lock() {
+            return (held, masked);
         }
-
-        pub fn get(&self) -> u64 {
-            self.0.load(Acquire)
-        }
-
-        /// Replaces the value with `change(value)`, and returns the old one.
-        pub fn update(&self, change: impl Fn(u64) -> u64) -> u64 {
-            let (Ok(old) | Err(old)) =
-                self.0.fetch_update(AcqRel, Acquire, |old| Some(change(old)));
-            old
-        }
+        drop(masked);
+        await_unlock(mutex, platform);
     }
 }
 
-/// Without 64-bit atomics the two words move inside a critical section, which masks interrupts.
-#[cfg(not(target_has_atomic = "64"))]
-mod word64 {
-    use core::cell::Cell;
+#[cfg(not(loom))]
+#[cold]
+fn await_unlock(mutex: &Mutex<()>, platform: &dyn Platform) {
+    // A holder that is running is done within about this many spins.
+    const SPINS: u32 = 20;
+    if (0..SPINS).inspect(|_| spin_loop()).all(|_| mutex.is_locked()) {
+        platform.yield_now();
+    }
+}
 
-    pub(crate) struct Word64(critical_section::Mutex<Cell<u64>>);
+#[cfg(loom)]
+fn take<'a>(mutex: &'a Mutex<()>, platform: &'a dyn Platform) -> (MutexGuard<'a, ()>, Masked<'a>) {
+    (mutex.lock().unwrap(), Masked::new(platform))
+}
 
-    impl Word64 {
-        pub fn new(value: u64) -> Self {
-            Self(critical_section::Mutex::new(Cell::new(value)))
-        }
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
 
-        pub fn get(&self) -> u64 {
-            self.update(|value| value)
-        }
+    #[inline]
+    fn deref(&self) -> &T {
+        // SAFETY: the lock is held.
+        unsafe { &*self.value.get() }
+    }
+}
 
-        pub fn update(&self, change: impl Fn(u64) -> u64) -> u64 {
-            critical_section::with(|section| {
-                let cell = self.0.borrow(section);
-                cell.replace(change(cell.get()))
-            })
-        }
+impl<T> DerefMut for Guard<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut T {
+        // SAFETY: the lock is held, and this is its only guard.
+        unsafe { &mut *self.value.get() }
     }
 }

@@ -31,3 +31,10 @@ pub(crate) const LISTED_ROWS: usize = choose(2, 32);
 
 /// Whether loops are compiled once for each case that they can meet, or once for all.
 pub(crate) const SPECIALISES_LOOPS: bool = !IS_SMALL;
+
+/// How many address ranges of one copy are compared with another copy's in one pass.
+pub(crate) const COMPARED_RANGES: usize = choose(1, 512);
+
+/// Whether to ask the platform to mask interrupts round each lock. A 64-bit process has none.
+pub(crate) const MAY_HAVE_INTERRUPTS: bool =
+    IS_SMALL || usize::BITS < 64 || !cfg!(any(unix, windows));

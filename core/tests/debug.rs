@@ -97,3 +97,46 @@ fn a_fence_that_another_thread_signals_and_drops_is_not_reported() {
     });
     assert_eq!(messages.first(), None);
 }
+
+#[test]
+fn threads_that_map_their_own_bytes_of_aliased_buffers_are_not_reported() {
+    let (found, host) = (Mutex::new(None), tilemem_host::Host::new());
+    let report = |finding: &Finding| *found.lock().unwrap() = Some(finding.to_string());
+    let device = host.device_with(Options { debug: Some(&report), ..Options::DEFAULT });
+    let heap = device.create_heap(256, HeapType::Upload).unwrap();
+    std::thread::scope(|scope| {
+        for at in [0, 128] {
+            let alias =
+                device.create_placed_resource(&heap, 0, &ResourceDesc::buffer(256)).unwrap();
+            scope.spawn(move || {
+                for round in 0..20_000_u32 {
+                    let mapping = alias.map(0).unwrap();
+                    mapping.write(at, &round.to_le_bytes()).and(mapping.unmap(at..at + 4)).unwrap();
+                }
+            });
+        }
+    });
+    assert_eq!(*found.lock().unwrap(), None);
+}
+
+#[test]
+fn a_callback_that_panics_costs_no_work_and_wedges_no_queue() {
+    let host = tilemem_host::Host::new();
+    let device = host
+        .device_with(Options { debug: Some(&|finding| panic!("{finding}")), ..Options::DEFAULT });
+    let [unwritten, written, out] = [(); 3].map(|()| {
+        device.create_committed_resource(&ResourceDesc::buffer(2), HeapType::Default).unwrap()
+    });
+    written.write_bytes(0, b"ok").unwrap();
+    let [first, second] = [(&unwritten, 0), (&written, 1)].map(|(source, at)| {
+        let (queue, mut list) = (device.create_queue().unwrap(), device.create_command_list());
+        list.copy_buffer_region(&out, at, source, at, 1).unwrap();
+        list.copy_buffer_region(&out, at, &written, at, 1).unwrap();
+        queue.execute(&list).unwrap();
+        queue
+    });
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| first.wait_idle())).is_err());
+    let mut seen = [0; 2];
+    second.wait_idle().and(first.wait_idle()).and(out.read_bytes(0, &mut seen)).unwrap();
+    assert_eq!(&seen, b"ok");
+}

@@ -37,8 +37,8 @@ unsafe impl Platform for Machine {
         self.ranges.store(0, Relaxed);
     }
 
-    fn acquire(&self, size: usize) -> Option<NonNull<u8>> {
-        self.host.memory.acquire(size)
+    fn acquire(&self, size: usize, alignment: usize) -> Option<NonNull<u8>> {
+        self.host.memory.acquire(size, alignment)
     }
 
     unsafe fn release(&self, memory: Span) {

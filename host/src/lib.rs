@@ -20,7 +20,7 @@ mod pages;
 mod tables;
 mod threads;
 
-pub use memory::HostMemory;
+pub use memory::{HostMemory, waiting};
 pub use pages::{Pages, advise_huge_pages, fits_in_memory};
 pub use tables::HostTables;
 pub use threads::Threads;

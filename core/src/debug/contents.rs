@@ -1,25 +1,25 @@
 //! Findings about what a copy reads and writes.
+#![allow(unsafe_code)]
 
 use core::hash::{Hash, Hasher};
 use core::ops::Range;
 
-use portable_atomic::{AtomicU32, Ordering};
+use portable_atomic::AtomicU32;
+use portable_atomic::Ordering::{Relaxed, SeqCst};
 
-use super::shadow::{Mark, Notes};
-use super::{FindingId, Fingerprint, is_on, report};
+use super::shadow::{Mark, Shadow};
+use super::{FindingId, Fingerprint, Layer, notes};
 use crate::bytes::Span;
 use crate::device::Resource;
-use crate::device::copy::{Copy, DST, SRC};
+use crate::device::copy::{DST, Granted, SRC};
 use crate::layout::{ResourceFlags, TILE_SIZE, TextureLayout};
-use crate::memory::HeapId;
 use crate::platform::CpuPage;
-use crate::swizzle::Memory;
 
 /// Stands for a class of resources that inherit each other's data. 0 is nobody.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Writer(pub u32);
+pub(super) struct Author(pub u32);
 
-impl Writer {
+impl Author {
     const BUFFER: u32 = 1;
     const STANDARD_SWIZZLE: u32 = 2;
     const OPAQUE: u32 = 3;
@@ -60,7 +60,7 @@ impl Writer {
 }
 
 /// Contiguous bytes of a resource that lie in one tile of a heap.
-struct Piece<'a> {
+struct Stretch<'a> {
     in_resource: Range<u64>,
     in_heap: Range<u64>,
     heap: Span<'a>,
@@ -68,7 +68,7 @@ struct Piece<'a> {
     through: u32,
 }
 
-impl Piece<'_> {
+impl Stretch<'_> {
     fn mark(&self, copy: u32) -> Mark {
         let start = (self.in_heap.start % TILE_SIZE) as u32;
         Mark {
@@ -80,111 +80,103 @@ impl Piece<'_> {
     }
 }
 
-fn for_each_piece(copy: &Copy, end: usize, visit: &mut dyn FnMut(&Piece, &mut Notes)) {
-    let Some(resource) = copy.ends[end].resource() else { return };
-    copy.shape.for_each_range(&copy.sides, end, &mut |mut offset, len| {
+fn for_each_stretch(copy: &Granted, end: usize, visit: &mut dyn FnMut(&Stretch, &Shadow)) {
+    let ends = copy.job().resources();
+    copy.job().shape.for_each_range(ends, end, None, &mut |mut offset, len| {
         let stop = offset + len;
         while offset < stop {
-            let tile = (offset / TILE_SIZE) as u32;
-            let mapped = match copy.sides[end].memory {
-                Memory::Paged(pages) => pages.origin(tile),
-                Memory::Flat(_) => None,
-            };
-            let mapped =
-                mapped.and_then(|(heap, tile)| Some((copy.device.heap(HeapId(heap))?, tile)));
-            let (heap, start) = match (resource.heap_range(), &mapped) {
-                (Some(range), _) => (Some(&*range.heap.0), range.offset() + offset),
-                (_, Some((heap, tile))) => {
-                    (Some(&*heap.0), u64::from(*tile) * TILE_SIZE + offset % TILE_SIZE)
-                }
-                _ => (None, offset),
-            };
+            let target = copy.target(end, offset);
+            let start = target.as_ref().map_or(offset, |target| target.1);
             let len = (stop - offset).min(TILE_SIZE - start % TILE_SIZE);
-            if let Some(heap) = heap {
+            if let Some((heap, _)) = &target
+                && let Some(shadow) = notes::of_heap(heap)
+            {
                 let (in_resource, in_heap) = (offset..offset + len, start..start + len);
-                let through = if mapped.is_some() { tile } else { 0 };
-                let piece = Piece { in_resource, in_heap, heap: heap.memory(), through };
-                heap.shadow.with(|notes| visit(&piece, notes));
+                let is_reserved = ends[end].is_some_and(|it| it.heap_range().is_none());
+                let through = if is_reserved { (offset / TILE_SIZE) as u32 } else { 0 };
+                visit(&Stretch { in_resource, in_heap, heap: heap.0.memory(), through }, shadow);
             }
             offset += len;
         }
     });
 }
 
-pub(crate) fn before_copy(copy: &Copy) {
-    if is_on(copy.device) {
-        check_aliasing(copy);
-        check_source(copy);
+pub(super) fn copy_ended(copy: &Granted) {
+    let [Some(dst), src] = copy.job().resources() else { return };
+    for_each_stretch(copy, DST, &mut |stretch, shadow| {
+        shadow.set_writer(&stretch.in_heap, Author::of(dst, stretch.in_resource.start).0);
+        // SAFETY: the copy's claim is to write these bytes.
+        unsafe { shadow.accept(stretch.heap, &stretch.in_heap) };
+        shadow.generation.fetch_add(src.is_some().into(), Relaxed);
+    });
+}
+
+impl Layer<'_> {
+    pub(super) fn copy_starts(self, copy: &Granted) {
+        self.check_aliasing(copy);
+        self.check_source(copy);
     }
-}
 
-pub(crate) fn after_copy(copy: &Copy) {
-    let Some(dst) = copy.ends[DST].resource().filter(|_| is_on(copy.device)) else { return };
-    let is_queued = copy.ends[SRC].resource().is_some();
-    for_each_piece(copy, DST, &mut |piece, notes| {
-        notes.set_writer(&piece.in_heap, Writer::of(dst, piece.in_resource.start).0);
-        notes.accept(piece.heap, &piece.in_heap);
-        notes.generation = notes.generation.wrapping_add(is_queued.into());
-    });
-}
-
-/// A piece counts only if none of it is defined, since buffers are often copied with their padding.
-fn check_source(copy: &Copy) {
-    let Some(src) = copy.ends[SRC].resource() else { return };
-    let is_combined = src.heap_type().is_some_and(|heap| heap.cpu_page() == CpuPage::WriteCombine);
-    let (mut read, mut unwritten, mut foreign) = (None::<Range<u64>>, None, None);
-    for_each_piece(copy, SRC, &mut |piece, notes| {
-        read.get_or_insert(piece.in_resource.clone()).end = piece.in_resource.end;
-        let reader = Writer::of(src, piece.in_resource.start);
-        let writers = || notes.writers(&piece.in_heap);
-        if !notes.is_exposed
-            && notes.mappings == 0
-            && !writers().any(|writer| reader.inherits(writer))
-        {
-            let first =
-                if writers().all(|writer| writer == 0) { &mut unwritten } else { &mut foreign };
-            first.get_or_insert(piece.in_resource.clone());
+    /// A stretch counts only if none of it is defined: buffers are often copied with their padding.
+    fn check_source(self, copy: &Granted) {
+        let [dst, Some(src)] = copy.job().resources() else { return };
+        let is_combined =
+            src.heap_type().is_some_and(|heap| heap.cpu_page() == CpuPage::WriteCombine);
+        let (mut read, mut unwritten, mut foreign) = (None::<Range<u64>>, None, None);
+        for_each_stretch(copy, SRC, &mut |Stretch { in_resource, in_heap, .. }, shadow| {
+            read.get_or_insert(in_resource.clone()).end = in_resource.end;
+            let reader = Author::of(src, in_resource.start);
+            // An Unmap notes the author before it stops counting, so the count is read first.
+            let is_mapped = shadow.tiles(in_heap)[0].mappings.load(SeqCst) > 0;
+            let authors = || shadow.writers(in_heap).iter().map(|word| word.load(Relaxed));
+            if !shadow.is_exposed() && !is_mapped && !authors().any(|it| reader.inherits(it)) {
+                let first = if authors().all(|it| it == 0) { &mut unwritten } else { &mut foreign };
+                first.get_or_insert(in_resource.clone());
+            }
+        });
+        let found = [
+            (FindingId::ReadOfWriteCombined, read.filter(|_| is_combined && dst.is_none())),
+            (FindingId::NeverWritten, unwritten),
+            (FindingId::AliasNotInherited, foreign),
+        ];
+        for (id, bytes) in found {
+            bytes.into_iter().for_each(|bytes| self.report(id, src, bytes));
         }
-    });
-    let by_cpu = read.filter(|_| is_combined && copy.ends[DST].resource().is_none());
-    let found = [
-        (FindingId::ReadOfWriteCombined, by_cpu),
-        (FindingId::NeverWritten, unwritten),
-        (FindingId::AliasNotInherited, foreign),
-    ];
-    found
-        .into_iter()
-        .for_each(|(id, bytes)| bytes.into_iter().for_each(|bytes| report(id, src, bytes)));
-}
+    }
 
-/// Marks the heap tiles that the copy writes, and sees whether it comes to one again.
-fn check_aliasing(copy: &Copy) {
-    static COPIES: AtomicU32 = AtomicU32::new(1);
-    let this_copy = COPIES.fetch_add(1, Ordering::Relaxed);
-    let meets = |a: Mark, b: Mark| a.copy == b.copy && a.start < b.end && b.start < a.end;
-    let Some(dst) = copy.ends[DST].resource() else { return };
+    /// Marks the heap tiles that the copy writes, and sees whether it comes to one again.
+    fn check_aliasing(self, copy: &Granted) {
+        static COPIES: AtomicU32 = AtomicU32::new(1);
+        let this_copy = COPIES.fetch_add(1, Relaxed);
+        let meets = |a: Mark, b: Mark| a.copy == b.copy && a.start < b.end && b.start < a.end;
+        let [Some(dst), src] = copy.job().resources() else { return };
 
-    let mut twice = None;
-    for_each_piece(copy, DST, &mut |piece, notes| {
-        let tile = piece.in_heap.start / TILE_SIZE;
-        let (earlier, mut mark) = (notes.mark(tile), piece.mark(this_copy));
-        if earlier.through != mark.through && meets(earlier, mark) {
-            twice.get_or_insert(piece.in_resource.clone());
-        } else if earlier.through == mark.through && earlier.copy == this_copy {
-            (mark.start, mark.end) = (mark.start.min(earlier.start), mark.end.max(earlier.end));
-        }
-        notes.set_mark(tile, mark);
-    });
-    twice.into_iter().for_each(|bytes| report(FindingId::TileWrittenTwice, dst, bytes));
+        let mut twice = None;
+        for_each_stretch(copy, DST, &mut |stretch, shadow| {
+            let mut mark = stretch.mark(this_copy);
+            shadow.update_mark(&stretch.in_heap, |earlier| {
+                if earlier.through != mark.through && meets(earlier, mark) {
+                    twice.get_or_insert(stretch.in_resource.clone());
+                } else if earlier.through == mark.through && earlier.copy == this_copy {
+                    (mark.start, mark.end) =
+                        (mark.start.min(earlier.start), mark.end.max(earlier.end));
+                }
+                mark
+            });
+        });
+        twice.into_iter().for_each(|bytes| self.report(FindingId::TileWrittenTwice, dst, bytes));
 
-    let Some(src) = copy.ends[SRC].resource() else { return };
-    let mut shared = None;
-    for_each_piece(copy, SRC, &mut |piece, notes| {
-        let (written, read) = (notes.mark(piece.in_heap.start / TILE_SIZE), piece.mark(this_copy));
-        // Within one tile of one resource, overlap was refused when the copy was recorded.
-        if meets(written, read) && !(src == dst && written.through == read.through) {
-            shared.get_or_insert(piece.in_resource.clone());
-        }
-    });
-    shared.into_iter().for_each(|bytes| report(FindingId::OverlapThroughMappings, src, bytes));
+        let (Some(src), mut shared) = (src, None) else { return };
+        for_each_stretch(copy, SRC, &mut |stretch, shadow| {
+            let (written, read) =
+                (shadow.update_mark(&stretch.in_heap, |it| it), stretch.mark(this_copy));
+            // Within one tile of one resource, overlap was refused when the copy was recorded.
+            if meets(written, read) && !(src == dst && written.through == read.through) {
+                shared.get_or_insert(stretch.in_resource.clone());
+            }
+        });
+        shared
+            .into_iter()
+            .for_each(|bytes| self.report(FindingId::OverlapThroughMappings, src, bytes));
+    }
 }

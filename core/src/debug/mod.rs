@@ -1,88 +1,112 @@
 //! The debug layer: it reports misuse that real hardware hides.
 //!
-//! Give [`Options::debug`](crate::Options::debug) a callback to turn it on. Queues then put work
-//! off until something waits for it, and each heap gets a shadow that remembers who wrote what.
-//! `docs/debugging.md` lists the findings, and what cannot be seen.
+//! Give [`Options::debug`](crate::Options::debug) a closure that takes a [`Finding`] to turn it on.
+//! Queues then put work off until something waits for it, and each heap gets a shadow that
+//! remembers who wrote what. `docs/debugging.md` lists the findings, and what cannot be seen.
+//!
+//! The layer is an [`Observer`], and keeps its notes attached to the heaps and resources that they
+//! are about.
 
 mod contents;
-mod finding;
 mod maps;
+mod notes;
 mod pending;
+mod placement;
 mod shadow;
 
 use core::hash::Hasher;
+use core::ops::Range;
 
-pub(crate) use contents::{after_copy, before_copy};
-pub use finding::{Finding, FindingId, Subject};
-pub(crate) use maps::{Role, declared, mapped, read_through_mapping, unmapped};
-pub(crate) use pending::{
-    Stamps, before_execute, before_remap, before_running, check_waits, work_was_released,
-};
-pub(crate) use shadow::Shadow;
+use crate::device::observer::{Call, Milestone, Notice, Observer, Outcome, Stage};
+pub use crate::device::observer::{Finding, FindingId, Report, Subject};
+use crate::device::{Device, Queue, Resource};
+use crate::memory::Table;
 
-use crate::device::{Device, Resource, ResourceKind};
-use crate::memory::{Heap, Table};
-use crate::sync::{AtomicU32, Lock};
+/// The layer, for the length of one call.
+#[derive(Clone, Copy)]
+struct Layer<'a>(&'a dyn Fn(&Finding));
 
-/// Receives each finding, on the thread that made it. It must not call the device.
-pub type Report<'d> = &'d (dyn Fn(&Finding) + Sync);
-
-/// What the layer keeps for each resource.
-pub(crate) struct ResourceState {
-    label: Lock<&'static str>,
-    /// Mappings that are not views.
-    owners: AtomicU32,
-}
-
-impl ResourceState {
-    pub fn new() -> Self {
-        Self { label: Lock::new(""), owners: AtomicU32::new(0) }
+impl Layer<'_> {
+    fn report(self, id: FindingId, resource: &Resource, bytes: Range<u64>) {
+        let label = notes::of_resource(resource).map_or("", |notes| notes.label);
+        self.0(&Finding { id, subject: Subject::Resource { id: resource.id(), label }, bytes });
     }
-}
 
-#[inline]
-pub(crate) fn is_on(device: &Device) -> bool {
-    device.options().debug.is_some()
-}
-
-pub(crate) fn heap_created(device: &Device, heap: &Heap) {
-    if is_on(device) {
-        heap.0.shadow.start(&heap.0);
+    fn report_wait(self, target: u64, value: u64) {
+        let subject = Subject::Wait { target, value };
+        self.0(&Finding { id: FindingId::WaitNeverSatisfied, subject, bytes: 0..0 });
     }
-}
 
-pub(crate) fn resource_placed(resource: &Resource) {
-    let (device, Some(range)) = (resource.0.device, resource.heap_range()) else { return };
-    if !is_on(device) || !device.arena.needs_cache_work(range.heap.0.page()) {
-        return;
-    }
-    let (line, ours) = (device.arena.platform.cache_line(), range.memory.addresses());
-    let same_line = |end: usize, start: usize| end <= start && (end - 1) / line == start / line;
-    for other in device.resources() {
-        let Some(theirs) = other.heap_range().map(|range| range.memory.addresses()) else {
-            continue;
-        };
-        let len = ours.len() as u64;
-        if same_line(theirs.end, ours.start) {
-            report(
-                FindingId::SharedCacheLine,
-                resource,
-                0..len.min((line - ours.start % line) as u64),
-            );
-        } else if same_line(ours.end, theirs.start) {
-            report(
-                FindingId::SharedCacheLine,
-                resource,
-                len.saturating_sub((ours.end % line) as u64)..len,
-            );
+    fn live_objects<'d>(self, device: &'d Device<'d>) {
+        let report =
+            |subject, bytes| self.0(&Finding { id: FindingId::LiveObject, subject, bytes });
+        for resource in device.resources() {
+            self.report(FindingId::LiveObject, &resource, 0..resource.layout().stored_bytes());
         }
+        for heap in device.heaps().filter(|heap| !notes::has_its_resource(heap)) {
+            report(Subject::Heap(heap.id()), 0..heap.size());
+        }
+        for table in [Table::Commands, Table::QueuesAndFences] {
+            if let count @ 1.. = device.arena.pools.taken(table) {
+                report(Subject::Records { table, count }, 0..0);
+            }
+        }
+    }
+}
+
+impl Observer for Report<'_> {
+    fn after<'d>(&self, _: &'d Device<'d>, call: &Call<'_, 'd>, outcome: &Outcome<'_, 'd>) {
+        let layer = Layer(*self);
+        match (call, *outcome) {
+            (_, Outcome::Heap(heap)) => notes::attach_to_heap(heap),
+            (_, Outcome::Resource(resource)) => {
+                notes::attach_to_resource(resource);
+                layer.placed(resource);
+            }
+            (Call::Map { read_range, .. }, Outcome::Mapping(mapping)) => {
+                layer.mapped(mapping, read_range);
+            }
+            (Call::Clean { mapping, range }, Outcome::Done) => maps::declared(*mapping, range),
+            (Call::Unmap { mapping }, Outcome::Done) => layer.unmapped(*mapping),
+            (Call::ReadMapping { mapping, offset, out }, Outcome::Done) => {
+                layer.read_by_cpu(*mapping, &(*offset..offset + out.len() as u64));
+            }
+            _ => {}
+        }
+    }
+
+    fn notice<'d>(&self, device: &'d Device<'d>, notice: &Notice<'_, 'd>) {
+        let layer = Layer(*self);
+        match *notice {
+            Notice::HeapExposed(heap) => {
+                device.heap(heap).as_ref().and_then(notes::of_heap).inspect(|it| it.expose());
+            }
+            Notice::WaitAbandoned { target, value } => layer.report_wait(target, value),
+            Notice::Work(Milestone(stage)) => match stage {
+                Stage::Submitting(list) => layer.submitting(list),
+                Stage::Released(command) => pending::released(command),
+                Stage::Reached(command) => layer.reached(command),
+                Stage::CopyStarts(copy) => layer.copy_starts(copy),
+                Stage::CopyEnded(copy) => contents::copy_ended(copy),
+                Stage::RemapWithoutHazard(resource, tiles) => layer.remap(resource, tiles),
+                Stage::Stuck { target, value } => layer.report_wait(target, value),
+                Stage::Shutdown => layer.live_objects(device),
+            },
+            _ => {}
+        }
+    }
+
+    fn defers_work(&self) -> bool {
+        true
     }
 }
 
 impl Resource<'_> {
     /// Names the resource in findings.
     pub fn set_label(&self, label: &'static str) {
-        *self.0.debug.label.lock() = label;
+        if let Some(mut notes) = notes::of_resource(self) {
+            notes.label = label;
+        }
     }
 }
 
@@ -90,34 +114,18 @@ impl<'d> Device<'d> {
     /// Reports every object that is still alive. Call it at shutdown, once all should be gone.
     pub fn report_live_objects(&'d self) {
         self.poll();
-        for resource in self.resources() {
-            report(FindingId::LiveObject, &resource, 0..resource.layout().stored_bytes());
-        }
-        for heap in self.heaps() {
-            let owns = |resource: Resource<'d>| {
-                resource.kind() == ResourceKind::Committed && resource.placement() == Ok((&heap, 0))
-            };
-            if !self.resources().any(owns) {
-                self.report(FindingId::LiveObject, Subject::Heap(heap.id()), 0..heap.size());
-            }
-        }
-        for table in [Table::Commands, Table::QueuesAndFences] {
-            if let count @ 1.. = self.arena.pools.taken(table) {
-                self.report(FindingId::LiveObject, Subject::Records { table, count }, 0..0);
-            }
-        }
-    }
-
-    fn report(&self, id: FindingId, subject: Subject, bytes: core::ops::Range<u64>) {
-        if let Some(report) = self.options().debug {
-            report(&Finding { id, subject, bytes });
-        }
+        self.reach_stage(Stage::Shutdown);
     }
 }
 
-fn report(id: FindingId, resource: &Resource, bytes: core::ops::Range<u64>) {
-    let label = *resource.0.debug.label.lock();
-    resource.0.device.report(id, Subject::Resource { id: resource.id(), label }, bytes);
+impl Queue<'_> {
+    /// Reports the wait that holds the queue, if one does. Call it before blocking on the queue
+    /// when no other thread or interrupt is left that could signal.
+    pub fn report_if_held(&self) {
+        if let Some((target, value)) = self.held_by() {
+            self.device().reach_stage(Stage::Stuck { target, value });
+        }
+    }
 }
 
 /// A quick hash, for telling whether bytes or descriptions are the same.

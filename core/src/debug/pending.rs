@@ -1,227 +1,207 @@
-//! Findings about work that has been submitted, and has not run yet.
+//! Findings about commands that have been submitted, and have not run yet.
+//!
+//! Each resource lists the pending commands that use it, by their first byte. So a question about
+//! some bytes looks only at the commands that are near them.
+#![allow(unsafe_code)]
 
 use core::hash::Hasher;
 use core::ops::Range;
 
-use super::maps::{check_views, with_bytes};
+use portable_atomic::Ordering::Relaxed;
+
+use super::maps::Shadowed;
 use super::shadow::for_each_chunk;
-use super::{FindingId, Fingerprint, Subject, is_on, report};
-use crate::bytes::Bytes;
-use crate::device::copy::{DST, Endpoint, SRC, Shape, sides};
-use crate::device::{Chain, Command, Device, Resource, TileCopyFlags, Work};
+use super::{FindingId, Fingerprint, Layer, notes};
+use crate::device::copy::{DST, SRC};
+use crate::device::observer::EachTileRange;
+use crate::device::{Chain, Command, Resource, TileCopyFlags};
 use crate::layout::TILE_SIZE;
-use crate::memory::{Access, Link, List};
+use crate::memory::{Entry, Tree, Value};
 use crate::platform::CpuPage;
-use crate::swizzle::Memory;
 
-/// With more calls than this put off, they are run, so that their tables do not fill.
-const MOST_PUT_OFF: usize = 64;
+/// The end of the command that the resource is, its first byte there, and the command's address.
+type Key = (u8, u64, usize);
 
-/// What the CPU could see of a list's memory when nothing held the list back any more.
-#[derive(Default)]
-pub(crate) struct Stamps<'d>(Option<List<'d, Stamp>>);
+pub(super) struct PendingCommands<'d> {
+    uses: Tree<'d, Key, Use<'d>>,
+    /// No use has spanned more bytes than this since the list was last empty.
+    longest: u64,
+}
 
-#[derive(Clone, PartialEq, Eq)]
+impl PendingCommands<'_> {
+    pub fn new() -> Self {
+        Self { uses: Tree::new(), longest: 0 }
+    }
+}
+
+struct Use<'d> {
+    command: Chain<'d>,
+    /// How often the command is waiting in queues.
+    count: u32,
+    /// What the CPU could see of the bytes when nothing held the command back any more.
+    stamp: Option<Stamp>,
+}
+
+impl Value for Use<'_> {}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 struct Stamp {
-    command: usize,
-    end: usize,
     generation: u32,
     hash: u64,
+}
+
+/// One end of a command.
+struct End<'a, 'd> {
+    command: &'a Command<'d>,
+    end: usize,
+    resource: &'a Resource<'d>,
+    /// From the first byte that it touches to the last.
     bytes: Range<u64>,
 }
 
-fn stamp(command: &Command, index: usize, end: usize) -> Option<Stamp> {
-    let resource = [&command.dst, &command.src][end];
-    resource.heap_type().filter(|heap| heap.cpu_page() != CpuPage::NotAvailable)?;
-    let (mut hash, mut generation, mut bytes) =
-        (Fingerprint::default(), Some(0), None::<Range<u64>>);
-    command.for_each_range(end, &mut |offset, len| {
-        bytes.get_or_insert(offset..offset).end = offset + len;
-        generation =
-            generation.and(with_bytes(resource, offset..offset + len, |notes, heap, in_heap| {
-                for_each_chunk(heap.part(in_heap.start, len), |chunk| hash.write(chunk));
-                notes.generation
-            }));
-    });
-    Some(Stamp { command: index, end, generation: generation?, hash: hash.finish(), bytes: bytes? })
-}
-
-/// A call was submitted, or the CPU has signalled a fence.
-pub(crate) fn work_was_released<'d>(device: &'d Device<'d>) {
-    if !is_on(device) {
-        return;
+impl<'a, 'd> End<'a, 'd> {
+    /// The ends that touch anything.
+    fn both(command: &'a Command<'d>) -> impl Iterator<Item = Self> {
+        [(DST, &command.dst), (SRC, &command.src)].into_iter().filter_map(move |(end, resource)| {
+            let mut bytes = None::<Range<u64>>;
+            for_each_range(command, end, &mut |range| {
+                let all = bytes.get_or_insert(range.clone());
+                (all.start, all.end) = (all.start.min(range.start), all.end.max(range.end));
+            });
+            Some(Self { command, end, resource, bytes: bytes? })
+        })
     }
-    let mut put_off = 0;
-    device.for_each_parked(|queue| {
-        for work in queue {
-            if let Work::Wait(event) = work
-                && !event.would_be_set()
-            {
-                break;
-            }
-            if let Work::Execute { commands, stamps: Stamps(stamps @ None), .. } = work {
-                let stamps = stamps.insert(List::new());
-                let ends = commands
-                    .commands()
-                    .enumerate()
-                    .flat_map(|(index, command)| [DST, SRC].map(|end| stamp(command, index, end)));
-                let links =
-                    ends.flatten().map_while(|stamp| device.arena.pools.own(Link::new(stamp)).ok());
-                links.for_each(|link| stamps.push(link));
-            }
-            put_off += 1;
+
+    fn key(&self) -> Key {
+        (self.end as u8, self.bytes.start, core::ptr::from_ref(self.command).addr())
+    }
+
+    fn with_use<T>(&self, job: impl FnOnce(&mut Use<'d>) -> T) -> Option<T> {
+        notes::of_resource(self.resource)?.pending.uses.get(self.key()).map(job)
+    }
+
+    /// `link` starts with the command. One for which the table has no room goes unchecked.
+    fn remember(&self, link: &Chain<'d>) {
+        let new = Use { command: link.clone(), count: 1, stamp: None };
+        let entry = self.resource.0.pools().own(Entry::new(self.key(), new));
+        let Some(mut notes) = notes::of_resource(self.resource) else { return };
+        let PendingCommands { uses, longest } = &mut notes.pending;
+        if let Some(known) = uses.get(self.key()) {
+            known.count += 1;
+        } else if let Ok(entry) = entry {
+            *longest = (self.bytes.end - self.bytes.start).max(*longest);
+            uses.insert(entry);
         }
-    });
-    if put_off > MOST_PUT_OFF {
-        device.poll();
+    }
+
+    /// Counts the command as waiting once less, and takes its stamp.
+    fn forget(&self) -> Option<Stamp> {
+        let mut notes = notes::of_resource(self.resource)?;
+        let PendingCommands { uses, longest } = &mut notes.pending;
+        let known = uses.get(self.key())?;
+        known.count -= 1;
+        let (stamp, is_last) = (known.stamp.take(), known.count == 0);
+        let entry = if is_last { uses.remove(self.key()) } else { None };
+        if uses.first_from((0, 0, 0)).is_none() {
+            *longest = 0;
+        }
+        drop(notes);
+        drop(entry);
+        stamp
+    }
+
+    fn stamp(&self) -> Option<Stamp> {
+        self.resource.heap_type().filter(|heap| heap.cpu_page() != CpuPage::NotAvailable)?;
+        let it = Shadowed::new(self.resource)?;
+        it.with_claim(SRC, &it.in_heap(&self.bytes), || {
+            let mut hash = Fingerprint::default();
+            for_each_range(self.command, self.end, &mut |range| {
+                let bytes = it.heap.part(it.in_heap(&range).start, range.end - range.start);
+                // SAFETY: the claim covers these bytes.
+                unsafe { for_each_chunk(bytes, |chunk| hash.write(chunk)) }
+            });
+            Stamp { generation: it.shadow.generation.load(Relaxed), hash: hash.finish() }
+        })
     }
 }
 
-pub(crate) fn before_running(commands: &Chain, stamps: &mut Stamps) {
-    let Some(mut stamps) = stamps.0.as_mut().map(List::take_reversed) else { return };
-    let mut due = stamps.pop();
-    for (index, command) in commands.commands().enumerate() {
-        while let Some(link) = due.take_if(|link| link.item.command == index) {
-            let then = &link.item;
+fn for_each_range(command: &Command, end: usize, visit: &mut dyn FnMut(Range<u64>)) {
+    let ends = command.job().resources();
+    command.shape.for_each_range(ends, end, None, &mut |offset, len| visit(offset..offset + len));
+}
+
+/// The first of `bytes` that a pending command touches at that `end`.
+pub(super) fn first_use(resource: &Resource, end: usize, bytes: &Range<u64>) -> Option<Range<u64>> {
+    let longest = notes::of_resource(resource)?.pending.longest;
+    let mut from = (end as u8, bytes.start.saturating_sub(longest), 0);
+    while !bytes.is_empty() {
+        let mut notes = notes::of_resource(resource)?;
+        let found = notes.pending.uses.first_from(from);
+        let (key, found) = found.filter(|(key, _)| key.0 == end as u8 && key.1 < bytes.end)?;
+        let (command, mut used) = (found.command.clone(), None);
+        drop(notes);
+        for_each_range(command.commands().next()?, end, &mut |range| {
+            let common = range.start.max(bytes.start)..bytes.end.min(range.end);
+            used = used.take().or((!common.is_empty()).then_some(common));
+        });
+        if used.is_some() {
+            return used;
+        }
+        from = (key.0, key.1, key.2 + 1);
+    }
+    None
+}
+
+pub(super) fn released(command: &Command) {
+    for end in End::both(command).filter(|end| end.with_use(|it| it.stamp.is_none()) == Some(true))
+    {
+        let stamp = end.stamp();
+        end.with_use(|it| it.stamp = stamp);
+    }
+}
+
+impl Layer<'_> {
+    /// A list is about to be submitted. Its promises are about the work before it.
+    pub(super) fn submitting(self, list: &Chain) {
+        for command in list.commands() {
+            self.check_views(&command.src);
+            if command.flags.contains(TileCopyFlags::NO_HAZARD) {
+                self.check_promise(&command.dst, |visit| for_each_range(command, DST, visit));
+            }
+        }
+        for link in list.links() {
+            link.commands().take(1).flat_map(End::both).for_each(|end| end.remember(link));
+        }
+    }
+
+    pub(super) fn reached(self, command: &Command) {
+        let mut changed = [None, None];
+        for end in End::both(command) {
+            let then = end.forget();
             // After a queued copy into the heap, there is no telling who changed what.
-            if stamp(command, index, then.end)
-                .is_some_and(|now| now.generation == then.generation && now != *then)
-            {
-                report(
-                    FindingId::ChangedWhileInUse,
-                    [&command.dst, &command.src][then.end],
-                    then.bytes.clone(),
-                );
-            }
-            due = stamps.pop();
+            let now =
+                then.and_then(|then| end.stamp().filter(|now| now.generation == then.generation));
+            changed[end.end] = (now.is_some() && now != then).then_some((end.resource, end.bytes));
+        }
+        for (resource, bytes) in changed.into_iter().flatten() {
+            self.report(FindingId::ChangedWhileInUse, resource, bytes);
         }
     }
-}
 
-/// The first of `bytes` that unfinished work writes, or with [`Access::Read`], uses at all.
-pub(super) fn first_use<'d>(
-    resource: &Resource<'d>,
-    bytes: &Range<u64>,
-    least: Access,
-) -> Option<Range<u64>> {
-    let mut used = None;
-    let mut check = |command: &Command<'d>, end| {
-        if [&command.dst, &command.src][end] == resource {
-            command.for_each_range(end, &mut |offset, len| {
-                let common = offset.max(bytes.start)..bytes.end.min(offset + len);
-                used = used.take().or((!common.is_empty()).then_some(common));
-            });
-        }
-    };
-    resource.0.device.for_each_parked(|queue| {
-        for work in queue {
-            let Work::Execute { commands, done, .. } = work else { continue };
-            for command in commands.commands().skip(*done) {
-                check(command, DST);
-                if least == Access::Read {
-                    check(command, SRC);
-                }
-            }
-        }
-    });
-    used
-}
-
-pub(crate) fn before_execute(device: &Device, commands: &Chain) {
-    for command in commands.commands().take_while(|_| is_on(device)) {
-        check_views(&command.src);
-        if matches!(command.shape, Shape::Tiles { flags, .. } if flags.contains(TileCopyFlags::NO_HAZARD))
-        {
-            check_promise(&command.dst, |visit| {
-                command.for_each_range(DST, &mut |offset, len| visit(offset..offset + len))
-            });
-        }
+    pub(super) fn remap(self, resource: &Resource, tiles: EachTileRange) {
+        let bytes = |tile| u64::from(tile) * TILE_SIZE;
+        self.check_promise(resource, |visit| {
+            tiles(&mut |it| visit(bytes(it.start)..bytes(it.end)))
+        });
     }
-}
 
-/// Mappings are about to change under NO_HAZARD. `for_each` gives their tiles.
-pub(crate) fn before_remap(resource: &Resource, for_each: impl FnOnce(&mut dyn FnMut(Range<u32>))) {
-    let bytes = |tile| u64::from(tile) * TILE_SIZE;
-    check_promise(resource, |visit| {
-        for_each(&mut |tiles| visit(bytes(tiles.start)..bytes(tiles.end)))
-    });
-}
-
-fn check_promise(resource: &Resource, for_each: impl FnOnce(&mut dyn FnMut(Range<u64>))) {
-    if first_use(resource, &(0..u64::MAX), Access::Read).is_some() {
+    fn check_promise(self, resource: &Resource, for_each: impl FnOnce(&mut dyn FnMut(Range<u64>))) {
         let mut used = None;
         for_each(&mut |bytes| {
-            used = used.take().or_else(|| first_use(resource, &bytes, Access::Read))
+            let any_use =
+                || [DST, SRC].into_iter().find_map(|end| first_use(resource, end, &bytes));
+            used = used.take().or_else(any_use);
         });
-        used.into_iter().for_each(|bytes| report(FindingId::BrokenNoHazard, resource, bytes));
-    }
-}
-
-/// A wait is hopeless if only waits are left of its fence, or if the CPU is the last that could
-/// signal and is about to block. Call it after a poll.
-pub(crate) fn check_waits<'d>(device: &'d Device<'d>, cpu_may_signal: bool) {
-    if !is_on(device) {
-        return;
-    }
-    let head_of = |index: usize, job: &mut dyn FnMut(&mut crate::Event<'d>)| {
-        let mut queues = 0;
-        device.for_each_parked(|queue| {
-            if let (true, Some(Work::Wait(event))) = (queues == index, queue.next()) {
-                job(event);
-            }
-            queues += 1;
-        });
-        index < queues
-    };
-    for index in 0.. {
-        let mut head = None;
-        if !head_of(index, &mut |event| {
-            head = (!event.is_reported && !event.would_be_set())
-                .then(|| (event.fence.clone(), event.target))
-        }) {
-            return;
-        }
-        let Some((fence, target)) = head else { continue };
-        let mut waits = 0;
-        device.for_each_parked(|queue| {
-            waits += queue
-                .filter(|work| matches!(work, Work::Wait(event) if event.fence == fence))
-                .count();
-        });
-        if cpu_may_signal && fence.0.references() != waits + 1 {
-            continue;
-        }
-        // Another thread may have signalled and let go of the fence since the first look.
-        let mut is_hopeless = false;
-        head_of(index, &mut |event| {
-            is_hopeless = event.fence == fence && event.target == target && !event.would_be_set();
-            event.is_reported |= is_hopeless;
-        });
-        if is_hopeless {
-            device.report(
-                FindingId::WaitNeverSatisfied,
-                Subject::Wait { target, value: fence.value() },
-                0..0,
-            );
-        }
-    }
-}
-
-impl<'d> Device<'d> {
-    /// Runs what can run, and reports the queue waits that nothing can satisfy. Blocking calls do
-    /// this themselves. Say whether any thread or interrupt may still signal a fence that it holds.
-    pub fn check_waits(&'d self, cpu_may_signal: bool) {
-        self.poll();
-        check_waits(self, cpu_may_signal);
-    }
-}
-
-impl Command<'_> {
-    /// As [`Shape::for_each_range`], which needs no memory and so no lease.
-    fn for_each_range(&self, end: usize, visit: &mut dyn FnMut(u64, u64)) {
-        let ends = [&self.dst, &self.src].map(Endpoint::Resource);
-        let nothing = Memory::Flat(Bytes::from(&[]).0);
-        let sides = sides(self.dst.0.device, ends, [nothing; 2], &self.shape);
-        self.shape.for_each_range(&sides, end, visit);
+        used.into_iter().for_each(|bytes| self.report(FindingId::BrokenNoHazard, resource, bytes));
     }
 }

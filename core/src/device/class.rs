@@ -1,24 +1,41 @@
-//! The rules in which buffers and textures differ.
+//! The code in which buffers and textures differ.
 //!
-//! They are reached through a pointer that is chosen in the caller's own code. So firmware that
-//! only ever describes buffers links neither the texture rules nor the format table.
+//! It is reached through a pointer that is chosen in the caller's own code. So firmware that only
+//! ever describes buffers links neither the texture rules nor the format table, and firmware with
+//! only plain 2D textures links only their patterns.
+
+use core::ops::Range;
 
 use super::Options;
+use crate::Format;
 use crate::error::{Quantity, Result, Rule};
 use crate::layout::{ResourceDesc, ResourceLayout, TextureLayout};
-use crate::swizzle::Pattern;
+use crate::swizzle::{Pattern, standard};
 
 pub(super) struct Class {
     /// Checks the description of a resource that is reserved, or is not.
     pub layout: fn(&Options, &ResourceDesc, bool) -> Result<ResourceLayout>,
-    /// The offset and length of a subresource that may be mapped with a pointer, or without.
-    pub mappable: fn(&ResourceLayout, u32, bool) -> Result<(usize, usize)>,
+    /// The bytes of a subresource that may be mapped with a pointer, or without.
+    pub mappable: fn(&ResourceLayout, u32, bool) -> Result<Range<usize>>,
+    pub texel_facts: for<'d> fn(&Options<'d>, &ResourceLayout) -> TexelFacts<'d>,
+}
+
+/// What each copy needs to know of a texture, worked out when it is made.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TexelFacts<'d> {
+    /// That of the first plane and that of the others, for those that can have tiles.
+    pub patterns: [Option<&'d Pattern>; 2],
+    pub has_24_bit_depth: bool,
 }
 
 impl Class {
     #[inline(always)]
     pub fn of(desc: &ResourceDesc) -> &'static Self {
-        if desc.is_buffer() { &BUFFER } else { &TEXTURE }
+        match desc.is_buffer() {
+            true => &BUFFER,
+            false if desc.sample_count == 1 && !desc.is_volume() => &PLAIN_TEXTURE,
+            false => &ANY_TEXTURE,
+        }
     }
 }
 
@@ -26,11 +43,24 @@ static BUFFER: Class = Class {
     layout: |_, desc, reserved| ResourceLayout::of_buffer(desc, reserved),
     mappable: |layout, subresource, _| {
         Quantity::Subresource.below(subresource, 1u32)?;
-        Ok((0, layout.stored_bytes() as usize))
+        Ok(0..layout.stored_bytes() as usize)
+    },
+    texel_facts: |_, _| TexelFacts::default(),
+};
+
+static PLAIN_TEXTURE: Class = Class {
+    layout: texture_layout,
+    mappable: mappable_texels,
+    texel_facts: |options, layout| {
+        texel_facts(options, layout, |element, _, _| standard(element, 0, false))
     },
 };
 
-static TEXTURE: Class = Class { layout: texture_layout, mappable: mappable_texels };
+static ANY_TEXTURE: Class = Class {
+    layout: texture_layout,
+    mappable: mappable_texels,
+    texel_facts: |options, layout| texel_facts(options, layout, standard),
+};
 
 fn texture_layout(
     options: &Options,
@@ -43,15 +73,32 @@ fn texture_layout(
     Ok(layout)
 }
 
-fn mappable_texels(
-    layout: &ResourceLayout,
-    index: u32,
-    with_pointer: bool,
-) -> Result<(usize, usize)> {
+fn mappable_texels(layout: &ResourceLayout, index: u32, has_pointer: bool) -> Result<Range<usize>> {
     let (subresource, desc) = (layout.subresource(index)?, layout.desc());
     if layout.texture_layout() != TextureLayout::StandardSwizzle64Kb {
         Rule::MapMippedVolume.broken_if(desc.is_volume() && desc.mip_levels > 1)?;
-        Rule::MapOpaque.broken_if(with_pointer)?;
+        Rule::MapOpaque.broken_if(has_pointer)?;
     }
-    Ok((subresource.offset as usize, subresource.stored_bytes as usize))
+    Ok(subresource.offset as usize..(subresource.offset + subresource.stored_bytes) as usize)
+}
+
+fn texel_facts<'d>(
+    options: &Options<'d>,
+    layout: &ResourceLayout,
+    standard: fn(u8, u8, bool) -> &'static Pattern,
+) -> TexelFacts<'d> {
+    let desc = layout.desc();
+    let is_opaque = layout.texture_layout() != TextureLayout::StandardSwizzle64Kb;
+    let pattern = |plane| {
+        let kind @ (bytes, samples, is_volume) =
+            (desc.format.plane(plane).format.element_bytes(), desc.sample_count, desc.is_volume());
+        let own = options.patterns.iter().find(|pattern| {
+            is_opaque && kind == (pattern.element_bytes(), pattern.samples(), pattern.tile()[2] > 1)
+        });
+        let [element_bits, sample_bits] = [bytes, samples].map(|it| it.trailing_zeros() as u8);
+        (bytes.is_power_of_two() && samples <= 16)
+            .then(|| own.unwrap_or_else(|| standard(element_bits, sample_bits, is_volume)))
+    };
+    let has_24_bit_depth = desc.format.family() == Format::R24G8_TYPELESS;
+    TexelFacts { patterns: [0, 1].map(pattern), has_24_bit_depth }
 }

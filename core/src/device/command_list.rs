@@ -1,10 +1,13 @@
 //! Command lists: copies that are checked when recorded, and run when a queue executes them.
 
-use super::copy::{self, CopyLocation, Shape, TileCopyFlags};
+use core::iter::once;
+
+use super::copy::{self, CopyJob, CopyLocation, Endpoint, Shape, TileCopyFlags};
+use super::observer::{Call, Notice};
 use super::{Device, Resource};
 use crate::error::{Error, Result, Rule};
 use crate::layout::{TexelBox, TileRegion};
-use crate::memory::{HeapType, Record, Reservation, Shared, Table};
+use crate::memory::{HeapType, IfObserved, Record, Reservation, Shared, Table};
 use crate::sync::{AtomicBool, Ordering};
 use crate::units::Texels;
 
@@ -12,8 +15,27 @@ pub(crate) struct Command<'d> {
     pub dst: Resource<'d>,
     pub src: Resource<'d>,
     pub shape: Shape,
+    pub flags: TileCopyFlags,
     next: spin::Once<Chain<'d>>,
 }
+
+impl<'d> Command<'d> {
+    #[inline]
+    pub fn job(&self) -> CopyJob<'_, 'd> {
+        let ends = [Endpoint::Resource(&self.dst), Endpoint::Resource(&self.src)];
+        CopyJob { device: self.dst.0.device, ends, shape: &self.shape, flags: self.flags }
+    }
+
+    #[inline]
+    pub fn next(&self) -> Option<&Self> {
+        self.next.get()?.0.as_deref()
+    }
+}
+
+/// Tells an observer one command list from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct ListId(pub u64);
 
 impl Record for Command<'_> {
     const TABLE: Table = Table::Commands;
@@ -21,12 +43,18 @@ impl Record for Command<'_> {
 
 /// A command and all that follow it. Queues share the chain of a list, so that the list can be
 /// reset or dropped while they still have it to run.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct Chain<'d>(Option<Shared<'d, Command<'d>>>);
 
 impl<'d> Chain<'d> {
     pub fn commands(&self) -> impl Iterator<Item = &Command<'d>> {
-        core::iter::successors(self.0.as_deref(), |command| command.next.get()?.0.as_deref())
+        core::iter::successors(self.0.as_deref(), |command| command.next())
+    }
+
+    /// Itself, and the chain that starts with each later command.
+    #[cfg(feature = "debug")]
+    pub fn links(&self) -> impl Iterator<Item = &Self> {
+        core::iter::successors(Some(self), |link| link.0.as_ref()?.next.get())
     }
 }
 
@@ -50,24 +78,33 @@ pub struct CommandList<'d> {
     len: usize,
     bytes: u64,
     is_closed: AtomicBool,
+    id: IfObserved<ListId>,
 }
 
 impl<'d> Device<'d> {
     /// `CreateCommandList`. The list is open.
     pub fn create_command_list(&'d self) -> CommandList<'d> {
-        let (first, last) = Default::default();
+        let id = ListId(self.serial());
+        self.observe(|| Call::CreateCommandList { list: id }, || ());
+        let (first, last, is_closed) = (Chain(None), Chain(None), AtomicBool::new(false));
         CommandList {
             device: self,
             first,
             last,
             len: 0,
             bytes: 0,
-            is_closed: AtomicBool::new(false),
+            is_closed,
+            id: IfObserved::new(id),
         }
     }
 }
 
 impl<'d> CommandList<'d> {
+    /// Its name for an observer. It is 0 on a device that has none.
+    pub fn id(&self) -> ListId {
+        self.id.get().map_or(ListId(0), |id| *id)
+    }
+
     /// `CopyTiles`: between tiles and a buffer that holds them one after another from `offset`.
     ///
     /// In the buffer each tile is row-major, with the pitches of a whole tile even at the edge of
@@ -80,9 +117,12 @@ impl<'d> CommandList<'d> {
         offset: u64,
         flags: TileCopyFlags,
     ) -> Result {
-        let shape = copy::tiles(tiled, region, buffer, offset, flags)?;
         let (dst, src) = if flags.is_to_tiles() { (tiled, buffer) } else { (buffer, tiled) };
-        self.record(dst, src, [shape].into_iter())
+        self.record(
+            |list| Call::CopyTiles { list, tiled, region, buffer, offset, flags },
+            (dst, src, flags),
+            || copy::tiles(tiled, region, buffer, offset, flags).map(once),
+        )
     }
 
     /// `CopyTextureRegion`: copies `src_box`, or all of `src`, to the texel `dst_point` of `dst`.
@@ -93,8 +133,12 @@ impl<'d> CommandList<'d> {
         src: CopyLocation<'_, 'd>,
         src_box: Option<TexelBox>,
     ) -> Result {
-        let shape = copy::texture_region(dst, dst_point.into(), src, src_box)?;
-        self.record(dst.resource(), src.resource(), [shape].into_iter())
+        let dst_point = dst_point.into();
+        self.record(
+            |list| Call::CopyTextureRegion { list, dst, dst_point, src, src_box },
+            (dst.resource(), src.resource(), TileCopyFlags::empty()),
+            || copy::texture_region(dst, dst_point, src, src_box).map(once),
+        )
     }
 
     /// `CopyBufferRegion`. Within one buffer, the two ranges must not overlap.
@@ -106,29 +150,44 @@ impl<'d> CommandList<'d> {
         src_offset: u64,
         len: u64,
     ) -> Result {
-        let shape = copy::buffer_region(dst, dst_offset, src, src_offset, len)?;
-        self.record(dst, src, [shape].into_iter())
+        self.record(
+            |list| Call::CopyBufferRegion { list, dst, dst_offset, src, src_offset, len },
+            (dst, src, TileCopyFlags::empty()),
+            || copy::buffer_region(dst, dst_offset, src, src_offset, len).map(once),
+        )
     }
 
     /// `CopyResource`: every subresource, between resources of equal size.
     pub fn copy_resource(&mut self, dst: &Resource<'d>, src: &Resource<'d>) -> Result {
-        self.record(dst, src, copy::whole_resource(dst, src)?)
+        self.record(
+            |list| Call::CopyResource { list, dst, src },
+            (dst, src, TileCopyFlags::empty()),
+            || copy::whole_resource(dst, src),
+        )
     }
 
     /// `Close`. Executing the list does it too.
     pub fn close(&mut self) -> Result {
-        self.check_open()?;
-        self.is_closed.store(true, Ordering::Relaxed);
-        Ok(())
+        self.device.observe(
+            || Call::Close { list: self.id() },
+            || self.check_open().map(|()| self.mark_closed()),
+        )
     }
 
     /// `Reset`: empties a closed list and opens it. Queues still run what they were given.
     pub fn reset(&mut self) -> Result {
-        if self.check_open().is_ok() {
-            return Err(Error::ListOpen);
-        }
-        *self = self.device.create_command_list();
-        Ok(())
+        let (device, list) = (self.device, self.id());
+        device.observe(
+            || Call::Reset { list },
+            || {
+                if self.check_open().is_ok() {
+                    return Err(Error::ListOpen);
+                }
+                (self.first, self.last, self.len, self.bytes) = (Chain(None), Chain(None), 0, 0);
+                self.is_closed = AtomicBool::new(false);
+                Ok(())
+            },
+        )
     }
 
     /// The slots that it takes in [`Table::Commands`].
@@ -152,6 +211,10 @@ impl<'d> CommandList<'d> {
         Ok(self.first.clone())
     }
 
+    pub(super) fn commands(&self) -> &Chain<'d> {
+        &self.first
+    }
+
     pub(super) fn mark_closed(&self) {
         self.is_closed.store(true, Ordering::Relaxed);
     }
@@ -160,19 +223,36 @@ impl<'d> CommandList<'d> {
         if self.is_closed.load(Ordering::Relaxed) { Err(Error::ListClosed) } else { Ok(()) }
     }
 
-    fn record(
+    /// Appends the shapes that `check` gives, as the whole of `call`.
+    #[inline]
+    fn record<'a, Shapes: ExactSizeIterator<Item = Shape>>(
+        &mut self,
+        call: impl FnOnce(ListId) -> Call<'a, 'd>,
+        (dst, src, flags): (&Resource<'d>, &Resource<'d>, TileCopyFlags),
+        check: impl FnOnce() -> Result<Shapes>,
+    ) -> Result
+    where
+        'd: 'a,
+    {
+        let (device, id) = (self.device, self.id());
+        device.check_owns(&dst.0)?;
+        device.check_owns(&src.0)?;
+        device.observe(|| call(id), || self.append_all(dst, src, flags, check()?))
+    }
+
+    fn append_all(
         &mut self,
         dst: &Resource<'d>,
         src: &Resource<'d>,
+        flags: TileCopyFlags,
         shapes: impl ExactSizeIterator<Item = Shape>,
     ) -> Result {
         let mut slots = self.admit(dst, src, shapes.len() as u32)?;
         for shape in shapes {
-            let bytes = shape.bytes(Some(dst.layout()));
-            let command =
-                Command { dst: dst.clone(), src: src.clone(), shape, next: spin::Once::new() };
-            self.append(Chain(Some(slots.own_with(|| command)?.share())));
-            self.bytes = self.bytes.saturating_add(bytes);
+            let next = spin::Once::new();
+            let command = || Command { dst: dst.clone(), src: src.clone(), shape, flags, next };
+            self.append(Chain(Some(slots.own_with(command)?.share())));
+            self.bytes = self.bytes.saturating_add(shape.bytes(Some(dst)));
         }
         Ok(())
     }
@@ -184,8 +264,6 @@ impl<'d> CommandList<'d> {
         commands: u32,
     ) -> Result<Reservation<'d>> {
         self.check_open()?;
-        self.device.check_owns(&dst.0)?;
-        self.device.check_owns(&src.0)?;
         Rule::UploadAsDestination.broken_if(dst.heap_type() == Some(HeapType::Upload))?;
         Rule::ReadbackAsSource.broken_if(src.heap_type() == Some(HeapType::Readback))?;
         // One command is all or nothing by itself.
@@ -198,5 +276,18 @@ impl<'d> CommandList<'d> {
             None => self.first = command,
         }
         self.len += 1;
+    }
+}
+
+impl Drop for CommandList<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        self.device.notify(|| Notice::ListGone(self.id()));
+    }
+}
+
+impl core::fmt::Debug for CommandList<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "CommandList({} commands)", self.len)
     }
 }

@@ -1,49 +1,18 @@
-//! Map and Unmap: counted, nested, and taking no lock.
+//! Map and Unmap: counted and nested.
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
-use core::mem::ManuallyDrop;
 use core::ops::{Bound, Range, RangeBounds};
 use core::ptr::NonNull;
 
-use super::Resource;
+use super::copy::{DST, SRC};
+use super::map_count::MapCount;
+use super::observer::{Answer, Call, Mapped, Outcome};
 use super::resource::HeapRange;
+use super::{Device, Resource};
 use crate::bytes::{Bytes, BytesMut, Span};
-use crate::debug::{self, Role};
-use crate::error::{Error, Quantity, Result, Rule};
-use crate::memory::{Access, Arena};
-use crate::sync::{AtomicPtr, AtomicU32, Ordering, spin_loop};
-
-/// A count that cannot rise stays, and the range is never given back.
-const STUCK: u32 = u32::MAX;
-
-/// The map count of a resource.
-///
-/// The first Map pins the resource before it asks for an address range, and the last Unmap unpins
-/// it once the range is given back. So the resource stays alive, and those two never overlap.
-pub(crate) struct MapState {
-    count: AtomicU32,
-    address: AtomicPtr<u8>,
-}
-
-impl MapState {
-    pub fn new() -> Self {
-        Self { count: AtomicU32::new(0), address: AtomicPtr::new(core::ptr::null_mut()) }
-    }
-
-    /// The short way, for a nested call that meets no other thread: adds `change` to the count if
-    /// that is `least` or more.
-    #[inline(always)]
-    fn try_nested_step(&self, least: u32, change: i32) -> bool {
-        let count = self.count.load(Ordering::Relaxed);
-        let next = count.wrapping_add_signed(change);
-        (least..STUCK).contains(&count)
-            && self
-                .count
-                .compare_exchange_weak(count, next, Ordering::AcqRel, Ordering::Relaxed)
-                .is_ok()
-    }
-}
+use crate::error::{Quantity, Result, Rule};
+use crate::memory::IfObserved;
 
 /// A [`Mapping`] that can only be written, as suits write-combined memory.
 #[derive(Debug)]
@@ -56,9 +25,20 @@ pub enum Readable {}
 pub enum NoPointer {}
 
 /// The kinds of [`Mapping`] that have a pointer.
-pub trait Writable {}
+pub trait Writable: sealed::Sealed {}
 impl Writable for WriteOnly {}
 impl Writable for Readable {}
+
+mod sealed {
+    pub trait Sealed {}
+    impl Sealed for super::WriteOnly {}
+    impl Sealed for super::Readable {}
+}
+
+/// Tells an observer one mapping from another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct MappingId(pub u64);
 
 /// One Map of a subresource. Dropping it is the Unmap, and says that all of it may have changed.
 ///
@@ -66,8 +46,6 @@ impl Writable for Readable {}
 /// with no further call. It keeps its resource alive. Byte ranges count from the start of the
 /// subresource, and are empty if they end before they begin.
 pub struct Mapping<'d, A = WriteOnly> {
-    /// Counts no reference: the resource is pinned while it is mapped.
-    resource: ManuallyDrop<Resource<'d>>,
     /// The subresource, in the CPU address range.
     bytes: Span<'d>,
     /// Of the subresource in the resource.
@@ -75,7 +53,9 @@ pub struct Mapping<'d, A = WriteOnly> {
     is_cached: bool,
     /// What dropping it says was written: everything, or nothing.
     is_written: bool,
-    role: Role,
+    is_view: bool,
+    id: IfObserved<MappingId>,
+    count: MapCount<'d>,
     access: PhantomData<A>,
 }
 
@@ -106,64 +86,23 @@ impl<'d> Resource<'d> {
         Mapping::new(self, subresource, false, read_range)
     }
 
-    /// The Maps of all its subresources that have had no Unmap yet.
-    pub fn map_count(&self) -> u32 {
-        self.heap_range().map_or(0, |range| range.maps.count.load(Ordering::Relaxed))
-    }
-
     #[inline(always)]
     pub(super) fn cpu_visible_range(&self) -> Result<&HeapRange<'d>> {
         let range = self.heap_range().ok_or(Rule::MapReserved)?;
         Rule::NotCpuVisible.broken_if(!range.is_visible).map(|()| range)
     }
 
-    /// Raises the map count, unless it is the first Map and the platform has no range for it.
-    #[inline(never)]
-    fn raise_count(&self, range: &HeapRange<'d>) -> bool {
-        let HeapRange { maps, memory, heap, .. } = range;
-        while !self.0.try_pin() {
-            if maps.try_nested_step(1, 1) || maps.count.load(Ordering::Acquire) == STUCK {
-                return true;
-            }
-            spin_loop();
-        }
-        let Some(address) = self.0.device.arena.platform.map(*memory, heap.0.page()) else {
-            // SAFETY: the pin is ours. With nothing mapped `self` is no alias, so the record stays.
-            core::mem::forget(unsafe { self.0.unpin() });
-            return false;
-        };
-        maps.address.store(address.as_ptr(), Ordering::Relaxed);
-        maps.count.store(1, Ordering::Release);
-        true
-    }
-
-    /// Raises the map count, and returns the CPU address range of the whole resource.
+    /// The range on its heap, and the bytes in that of a subresource that may be mapped.
     #[inline(always)]
-    fn count_map(&self, range: &HeapRange<'d>) -> Result<Span<'d>> {
-        if !range.maps.try_nested_step(1, 1) && !self.raise_count(range) {
-            return Err(Error::NoAddressRange(range.memory.len() as u64));
-        }
-        let address = range.maps.address.load(Ordering::Relaxed);
-        // SAFETY: the count is above zero, so this is the platform's range, of this length. The
-        // mapping that holds the span holds the count too.
-        Ok(unsafe { Span::new(NonNull::new_unchecked(address), range.memory.len()) })
-    }
-
-    /// Lowers the map count. The last Unmap gives back the address range, and maybe the resource.
-    ///
-    /// # Safety
-    /// The caller holds a count, and uses neither the range nor `alias` again.
-    unsafe fn lower_count(alias: &ManuallyDrop<Self>) {
-        let Some(HeapRange { maps, memory, .. }) = alias.heap_range() else { return };
-        let lowered = |count| (count != STUCK).then(|| count - 1);
-        if maps.count.fetch_update(Ordering::AcqRel, Ordering::Relaxed, lowered) == Ok(1) {
-            // SAFETY: this was the last mapping, so the range is the platform's to take back, and
-            // the pin is ours to give up.
-            unsafe {
-                let start = NonNull::new_unchecked(maps.address.load(Ordering::Relaxed));
-                alias.0.device.arena.platform.unmap(Span::new(start, memory.len()));
-                drop(alias.0.unpin());
-            }
+    fn mappable(
+        &self,
+        subresource: u32,
+        has_pointer: bool,
+    ) -> Result<(&HeapRange<'d>, Range<usize>)> {
+        let range = self.cpu_visible_range()?;
+        match (self.desc().is_buffer(), subresource) {
+            (true, 0) => Ok((range, 0..range.memory.len())),
+            _ => Ok((range, (range.class.mappable)(self.layout(), subresource, has_pointer)?)),
         }
     }
 }
@@ -173,33 +112,41 @@ impl<'d, A> Mapping<'d, A> {
     fn new(
         resource: &Resource<'d>,
         subresource: u32,
-        with_pointer: bool,
+        has_pointer: bool,
         read_range: impl RangeBounds<u64>,
     ) -> Result<Self> {
-        let range = resource.cpu_visible_range()?;
-        let (offset, len) = match (resource.desc().is_buffer(), subresource) {
-            (true, 0) => (0, range.memory.len()),
-            _ => (range.class.mappable)(resource.layout(), subresource, with_pointer)?,
+        let (device, bounds) = (resource.0.device, bounds(read_range));
+        let call = || {
+            let len = resource.mappable(subresource, has_pointer).map_or(0, |it| it.1.len());
+            Call::Map { resource, subresource, read_range: close(bounds, len as u64), has_pointer }
         };
-        let read = resolve(read_range, len)?;
-        let mapping = Self {
-            bytes: resource.count_map(range)?.slice(offset..offset + len),
-            // SAFETY: the map count keeps the resource alive until this mapping lowers it.
-            resource: unsafe { resource.alias() },
-            offset,
-            is_cached: range.is_cached,
-            is_written: with_pointer,
-            role: Role::OWNER,
-            access: PhantomData,
-        };
-        debug::mapped(resource, mapping.in_resource(&read));
-        mapping.invalidate_lines(read);
-        Ok(mapping)
+        device.observe(
+            call,
+            #[inline(always)]
+            || {
+                let (range, bytes) = resource.mappable(subresource, has_pointer)?;
+                let read = check(close(bounds, bytes.len() as u64), bytes.len() as u64)?;
+                let (count, all) = MapCount::raise(resource, range)?;
+                let mapping = Self {
+                    offset: bytes.start,
+                    bytes: all.slice(bytes),
+                    is_cached: resource.0.is_cached,
+                    is_written: has_pointer,
+                    is_view: false,
+                    id: IfObserved::new(MappingId(device.serial())),
+                    count,
+                    access: PhantomData,
+                };
+                mapping.invalidate_lines(read);
+                Ok(mapping)
+            },
+        )
     }
 
     /// The resource that is mapped.
+    #[inline]
     pub fn resource(&self) -> &Resource<'d> {
-        &self.resource
+        self.count.resource()
     }
 
     /// Bytes in the subresource.
@@ -221,149 +168,176 @@ impl<'d, A> Mapping<'d, A> {
     /// Makes what the CPU wrote in `range` visible to other bus masters, without unmapping.
     #[inline]
     pub fn clean(&self, range: impl RangeBounds<u64>) -> Result {
-        resolve(range, self.len()).map(|range| self.clean_lines(range))
+        let range = close(bounds(range), self.len() as u64);
+        if range.is_empty() {
+            return Ok(());
+        }
+        self.device().observe(
+            || Call::Clean { mapping: self.mapped(), range: range.clone() },
+            #[inline(always)]
+            || {
+                let Range { start, end } = check(range.clone(), self.len() as u64)?;
+                if self.is_cached {
+                    self.device().platform().clean(self.bytes.slice(start as usize..end as usize));
+                }
+                self.device().platform().store_barrier();
+                Ok(())
+            },
+        )
     }
 
     /// Makes what other bus masters wrote in `range` visible to the CPU. What the CPU has written
     /// in the same cache lines is kept.
     pub fn invalidate(&self, range: impl RangeBounds<u64>) -> Result {
-        resolve(range, self.len()).map(|range| self.invalidate_lines(range))
+        let range = close(bounds(range), self.len() as u64);
+        self.device().observe(
+            || Call::Invalidate { mapping: self.mapped(), range: range.clone() },
+            || check(range.clone(), self.len() as u64).map(|range| self.invalidate_lines(range)),
+        )
     }
 
-    #[inline]
-    fn clean_lines(&self, range: Range<usize>) {
-        if !range.is_empty() {
-            debug::declared(&self.resource, self.role, self.in_resource(&range));
+    #[inline(always)]
+    fn invalidate_lines(&self, Range { start, end }: Range<u64>) {
+        if start < end {
+            // Uncached memory needs the barrier too: a load could be served before it is due.
+            self.device().platform().load_barrier();
             if self.is_cached {
-                self.arena().platform.clean(self.bytes.slice(range));
+                let bytes = self.bytes.slice(start as usize..end as usize);
+                self.device().platform().clean_and_invalidate(bytes);
             }
-            self.arena().platform.store_barrier();
         }
     }
 
     #[inline(always)]
-    fn invalidate_lines(&self, range: Range<usize>) {
-        if self.is_cached && !range.is_empty() {
-            let bytes = self.bytes.slice(range);
-            self.arena().platform.clean_and_invalidate(bytes);
+    fn device(&self) -> &'d Device<'d> {
+        self.resource().0.device
+    }
+
+    fn mapped(&self) -> Mapped<'_, 'd> {
+        Mapped {
+            id: self.id.get().map_or(MappingId(0), |id| *id),
+            resource: self.resource(),
+            bytes: self.bytes,
+            offset: self.offset as u64,
+            is_view: self.is_view,
         }
     }
 
-    #[inline(always)]
-    fn in_resource(&self, range: &Range<usize>) -> Range<u64> {
-        (self.offset + range.start) as u64..(self.offset + range.end) as u64
-    }
-
-    #[inline]
-    fn arena(&self) -> &'d Arena<'d> {
-        &self.resource.0.device.arena
-    }
-
-    #[inline]
-    fn heap_range(&self) -> &HeapRange<'d> {
-        let Some(range) = self.resource.heap_range() else { unreachable!() };
-        range
-    }
-
-    /// Calls `copy` with `len` bytes at `offset`, under a lease.
-    fn access(&self, offset: u64, len: usize, access: Access, copy: impl FnOnce(Span)) -> Result {
-        let len = len as u64;
-        Quantity::RangeEnd.at_most(offset.saturating_add(len), self.len() as u64)?;
-        let range = self.heap_range();
-        let reach = range.reach(range.memory.part(self.offset as u64 + offset, len));
-        self.resource.0.device.on_cpu(|lease| {
-            lease.claim(|claims| claims.memory(reach, access))?;
-            copy(self.bytes.part(offset, len));
-            Ok(())
-        })
+    /// Copies between `other` and the bytes at `offset`, which are the destination or the source.
+    ///
+    /// # Safety
+    /// `other` may be read if the mapping is the destination, and otherwise may be written.
+    unsafe fn copy(&self, end: usize, offset: u64, other: Span) -> Result {
+        Quantity::RangeEnd.at_most(offset.saturating_add(other.len() as u64), self.len() as u64)?;
+        let (range, start) = (self.count.range(), offset as usize);
+        let ours = self.bytes.slice(start..start + other.len());
+        let reach =
+            range.reach(range.memory.slice(self.offset + start..self.offset + start + other.len()));
+        let (dst, src) = if end == DST { (ours, other) } else { (other, ours) };
+        // SAFETY: the claim covers our bytes, and the others are the caller's.
+        self.device().with_claim(end, reach, true, || unsafe { dst.copy_from(src) })
     }
 }
 
 impl<'d, A: Writable> Mapping<'d, A> {
     /// The first byte of the subresource. Nested Maps give the same address.
     ///
-    /// The pointer is good while the resource stays mapped. Accesses through it take no lease, so
+    /// The pointer is good while the resource stays mapped. Accesses through it make no claim, so
     /// order them against queued work with fences.
     #[inline]
     pub fn as_ptr(&self) -> NonNull<u8> {
         self.bytes.start()
     }
 
-    /// Stores `data` at `offset`. Gives [`Error::Busy`] if another thread is using those bytes.
+    /// Stores `data` at `offset`, after any copy that is using those bytes.
     pub fn write<'a>(&self, offset: u64, data: impl Into<Bytes<'a>>) -> Result {
         let data = data.into().0;
-        self.access(offset, data.len(), Access::Write, |bytes| bytes.copy_from(data))
+        self.device().observe(
+            || Call::WriteMapping { mapping: self.mapped(), offset, data },
+            // SAFETY: a `Bytes` may be read.
+            || unsafe { self.copy(DST, offset, data) },
+        )
     }
 
     /// Another count on the same bytes, for a view of them that may outlive this mapping.
     /// Dropping it cleans them all, as the view may have written any.
     pub fn view(&self) -> Self {
-        // The count is above zero, so the platform is not asked and this cannot fail.
-        let _ = self.resource.count_map(self.heap_range());
-        // SAFETY: as in `new`.
-        let resource = unsafe { self.resource.alias() };
-        Self { resource, is_written: true, role: Role::VIEW, ..*self }
+        self.device().observe(
+            || Call::View { mapping: self.mapped() },
+            || {
+                let id = IfObserved::new(MappingId(self.device().serial()));
+                Self { count: self.count.another(), is_written: true, is_view: true, id, ..*self }
+            },
+        )
     }
 }
 
 impl Mapping<'_, Readable> {
-    /// Loads `out` from `offset`. Gives [`Error::Busy`] if another thread is writing those bytes.
+    /// Loads `out` from `offset`, after any copy that is writing those bytes.
     pub fn read<'a>(&self, offset: u64, out: impl Into<BytesMut<'a>>) -> Result {
         let out = out.into().0;
-        self.access(offset, out.len(), Access::Read, |bytes| out.copy_from(bytes))?;
-        debug::read_through_mapping(
-            &self.resource,
-            self.in_resource(&(offset as usize..offset as usize + out.len())),
-        );
-        Ok(())
+        self.device().observe(
+            || Call::ReadMapping { mapping: self.mapped(), offset, out },
+            // SAFETY: a `BytesMut` may be written.
+            || unsafe { self.copy(SRC, offset, out) },
+        )
     }
 }
 
+/// The count is lowered afterwards, when its field is dropped.
 impl<A> Drop for Mapping<'_, A> {
     #[inline]
     fn drop(&mut self) {
         if self.is_written {
-            self.clean_lines(0..self.len());
+            let _ = self.clean(..);
         }
-        debug::unmapped(&self.resource, self.role);
-        if !self.heap_range().maps.try_nested_step(2, -1) {
-            // SAFETY: this mapping holds a count, and its alias is not used again.
-            unsafe { Resource::lower_count(&self.resource) }
-        }
+        self.device().observe(|| Call::Unmap { mapping: self.mapped() }, || ());
+    }
+}
+
+impl<'d, A> Answer<'d> for Mapping<'d, A> {
+    fn outcome(&self) -> Outcome<'_, 'd> {
+        Outcome::Mapping(self.mapped())
     }
 }
 
 impl<A> core::fmt::Debug for Mapping<'_, A> {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        write!(f, "Mapping({} bytes of resource {})", self.len(), self.resource.id().0)
+        write!(f, "Mapping({} bytes of resource {})", self.len(), self.resource().id().0)
     }
 }
 
-impl Resource<'_> {
-    /// # Safety
-    /// The resource stays alive for as long as the alias is used.
-    #[inline]
-    unsafe fn alias(&self) -> ManuallyDrop<Self> {
-        // SAFETY: the copy is never dropped as a reference of its own.
-        ManuallyDrop::new(unsafe { core::ptr::read(self) })
-    }
-}
-
-/// Only a range that is not empty has to lie within `len`.
+/// Where a range starts, and where it ends if it says so.
 #[inline(always)]
-fn resolve(range: impl RangeBounds<u64>, len: usize) -> Result<Range<usize>> {
+fn bounds(range: impl RangeBounds<u64>) -> (u64, Option<u64>) {
     let start = match range.start_bound() {
         Bound::Included(&start) => start,
         Bound::Excluded(&start) => start.saturating_add(1),
         Bound::Unbounded => 0,
     };
-    let end = match range.end_bound() {
-        Bound::Included(&end) => end.saturating_add(1),
-        Bound::Excluded(&end) => end,
-        Bound::Unbounded => len as u64,
-    };
-    if start >= end {
-        return Ok(0..0);
+    match range.end_bound() {
+        Bound::Included(&end) => (start, Some(end.saturating_add(1))),
+        Bound::Excluded(&end) => (start, Some(end)),
+        Bound::Unbounded => (start, None),
     }
-    Quantity::RangeEnd.at_most(end, len as u64).map(|()| start as usize..end as usize)
+}
+
+#[inline(always)]
+fn close((start, end): (u64, Option<u64>), len: u64) -> Range<u64> {
+    start..end.unwrap_or(len)
+}
+
+/// Only a range that is not empty has to lie within `len`.
+#[inline(always)]
+fn check(range: Range<u64>, len: u64) -> Result<Range<u64>> {
+    if range.is_empty() {
+        Ok(0..0)
+    } else {
+        Quantity::RangeEnd.at_most(range.end, len).map(|()| range)
+    }
+}
+
+/// A range of `len` bytes, checked.
+pub(super) fn resolve(range: impl RangeBounds<u64>, len: u64) -> Result<Range<u64>> {
+    check(close(bounds(range), len), len)
 }

@@ -1,43 +1,57 @@
 //! The device, and what it makes: resources, mappings, command lists, queues and fences.
+#![allow(unsafe_code)]
 
 mod access;
+mod claim;
 mod class;
 mod command_list;
 pub(crate) mod copy;
+pub mod dma;
 mod fence;
+mod map_count;
 mod mapping;
+pub mod observer;
 mod queue;
 mod resource;
+mod statistics;
 mod tables;
 mod translate;
 
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+use claim::Claims;
 use class::Class;
-pub(crate) use command_list::Chain;
-pub use command_list::CommandList;
+pub(crate) use command_list::{Chain, Command};
+pub use command_list::{CommandList, ListId};
 pub use copy::{CopyLocation, TileCopyFlags};
-pub use fence::{Event, Fence};
-pub use mapping::{Mapping, NoPointer, Readable, Writable, WriteOnly};
+use dma::{CopyEngine, PageTableSink};
+pub use fence::{Event, Fence, FenceId};
+pub use mapping::{Mapping, MappingId, NoPointer, Readable, Writable, WriteOnly};
+use observer::{Call, Observer, Report};
 use queue::Scheduler;
-pub use queue::{NULL_TILE, Queue, TileMappingFlags, TileRange, TileRangeKind, TileUpdate};
-pub(crate) use resource::ResourceRecord;
+pub use queue::{
+    NULL_TILE, Queue, QueueId, TileMappingFlags, TileRange, TileRangeKind, TileUpdate,
+};
+use resource::ResourceRecord;
 pub use resource::{Resource, ResourceId, ResourceKind};
+use statistics::MapTotal;
+pub use statistics::Statistics;
 pub use tables::Tables;
-pub use translate::{GpuAddress, TileMappings};
-#[cfg(feature = "debug")]
-pub(crate) use {command_list::Command, queue::Work};
+pub use translate::TileMappings;
 
 use crate::bytes::{BytesMut, Span};
-use crate::debug;
 use crate::error::{Quantity, Result, Rule};
-use crate::layout::{Capabilities, ResourceDesc};
+use crate::layout::{Capabilities, ResourceDesc, TILE_SIZE};
 use crate::memory::{
-    Arena, Heap, HeapDesc, HeapFlags, OnRelease, Record, RegionId, Shared, Storage, Table,
+    Arena, Heap, HeapDesc, HeapFlags, HeapId, HeapWatcher, OnRelease, Record, RegionDesc, RegionId,
+    Shared, Storage,
 };
-use crate::platform::{CpuPage, Platform};
+use crate::platform::Platform;
 use crate::swizzle::{Engine, Pattern};
-use crate::sync::const_fn;
+use crate::sync::{AtomicUsize, Ordering, const_fn};
 
-/// How a device behaves.
+/// How a device behaves. Build one with `..Options::DEFAULT`.
 #[derive(Clone, Copy)]
 pub struct Options<'d> {
     /// The tier, and other things that hardware differs in.
@@ -45,11 +59,16 @@ pub struct Options<'d> {
     /// Patterns for textures with an opaque layout, as firmware gives to match its hardware. Each
     /// replaces the standard pattern with the same element size, samples and tile shape.
     pub patterns: &'d [Pattern],
-    /// The kernel, the threads, and when to stream.
+    /// How the CPU copies: the kernel, the threads, and when to stream.
     pub engine: Engine<'d>,
-    /// Turns the [debug layer](crate::debug) on, and receives its findings.
-    #[cfg(feature = "debug")]
-    pub debug: Option<debug::Report<'d>>,
+    /// A DMA controller for the copies of command lists. With none, the CPU makes them all.
+    pub copy_engine: Option<&'d dyn CopyEngine>,
+    /// A hardware page table that is to follow the tile mappings.
+    pub page_table_sink: Option<&'d dyn PageTableSink>,
+    /// Hears all that the device does, as a recorder must.
+    pub observer: Option<&'d dyn Observer>,
+    /// Turns the debug layer on, and receives what it finds. It needs the feature `debug`.
+    pub debug: Option<Report<'d>>,
 }
 
 impl Options<'_> {
@@ -58,7 +77,9 @@ impl Options<'_> {
         capabilities: Capabilities::DEFAULT,
         patterns: &[],
         engine: Engine::DEFAULT,
-        #[cfg(feature = "debug")]
+        copy_engine: None,
+        page_table_sink: None,
+        observer: None,
         debug: None,
     };
 }
@@ -69,42 +90,46 @@ impl Default for Options<'_> {
     }
 }
 
-/// What a device is using.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Statistics {
-    /// Bytes in heaps, those of committed resources included.
-    pub used_bytes: u64,
-    /// Bytes that the regions have left, or `None` if the platform supplies memory.
-    pub free_bytes: Option<u64>,
-    /// The largest heap that a region has room for.
-    pub largest_free_block: Option<u64>,
-    /// Heaps, those of committed resources included.
-    pub heaps: u32,
-    /// Resources.
-    pub resources: u32,
-    /// Page-table nodes that are in use, or set aside for queued calls.
-    pub page_table_nodes: u32,
-    /// Maps that have had no Unmap yet.
-    pub live_maps: u64,
-    /// Bytes of all table slots that are in use.
-    pub bookkeeping_bytes: u64,
+impl core::fmt::Debug for Options<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Options")
+            .field("capabilities", &self.capabilities)
+            .field("patterns", &self.patterns)
+            .finish_non_exhaustive()
+    }
 }
 
-/// `ID3D12Device`. It can be a `static`, and be shared between threads and cores.
+/// `ID3D12Device`. It can be a `static`, and be shared between threads, cores and interrupt handlers.
 ///
 /// What it makes borrows it, hence the `&'d Device<'d>` of its methods.
 pub struct Device<'d> {
     pub(crate) arena: Arena<'d>,
     options: Options<'d>,
+    has_observer: bool,
+    claims: Claims<'d>,
     scheduler: Scheduler<'d>,
+    maps: MapTotal,
+    serials: AtomicUsize,
 }
 
 impl<'d> Device<'d> {
     const_fn! {
         /// A device that keeps its records in `storage`. Heaps are carved from the regions that
         /// are added to it or, if there are none, come from [`Platform::acquire`].
+        ///
+        /// # Panics
+        /// If the debug layer is asked for, but was not compiled.
         pub fn new(platform: &'d dyn Platform, storage: &'d dyn Storage, options: Options<'d>) -> Self {
-            Self { arena: Arena::new(platform, storage), options, scheduler: Scheduler::new() }
+            assert!(cfg!(feature = "debug") || options.debug.is_none(), "enable the feature `debug`");
+            Self {
+                arena: Arena::new(platform, storage),
+                options,
+                has_observer: options.observer.is_some() || options.debug.is_some(),
+                claims: Claims::new(),
+                scheduler: Scheduler::new(),
+                maps: MapTotal::new(),
+                serials: AtomicUsize::new(1),
+            }
         }
     }
 
@@ -113,37 +138,67 @@ impl<'d> Device<'d> {
         &self.options
     }
 
-    /// Lends the device memory for heaps, which the CPU reaches as `page` says.
+    /// Lends the device memory for heaps. `desc` says what the memory really is, and can be just a
+    /// [`CpuPage`](crate::platform::CpuPage).
     ///
     /// A heap goes to a region of its own kind if one has room, and otherwise to any that the CPU
     /// can reach. Only whole cache lines of `memory` are used.
-    pub fn add_region(&'d self, memory: &'d mut [u8], page: CpuPage) -> Result<RegionId> {
-        self.arena.add_region(BytesMut::from(memory).0, page)
+    pub fn add_region(
+        &'d self,
+        memory: &'d mut [u8],
+        desc: impl Into<RegionDesc>,
+    ) -> Result<RegionId> {
+        // SAFETY: the memory is borrowed exclusively for as long as the device is.
+        unsafe { self.add_raw_region(BytesMut::from(memory).0, desc) }
+    }
+
+    /// As [`add_region`](Self::add_region), for memory that start-up code has not zeroed.
+    pub fn add_uninit_region(
+        &'d self,
+        memory: &'d mut [MaybeUninit<u8>],
+        desc: impl Into<RegionDesc>,
+    ) -> Result<RegionId> {
+        let len = memory.len();
+        // SAFETY: as in `add_region`.
+        unsafe { self.add_raw_region(Span::new(NonNull::from(memory).cast(), len), desc) }
     }
 
     /// As [`add_region`](Self::add_region), for memory that is known by its address.
     ///
     /// # Safety
     /// The memory is readable and writable. Whatever else uses it does not race with the device.
-    #[allow(unsafe_code)]
-    pub unsafe fn add_raw_region(&'d self, memory: Span<'d>, page: CpuPage) -> Result<RegionId> {
-        self.arena.add_region(memory, page)
+    /// It need not be initialised, as each heap is zeroed when it is made.
+    pub unsafe fn add_raw_region(
+        &'d self,
+        memory: Span<'d>,
+        desc: impl Into<RegionDesc>,
+    ) -> Result<RegionId> {
+        // SAFETY: the caller's promise.
+        unsafe { self.arena.add_region(memory, desc.into()) }
     }
 
     /// `CreateHeap`. The heap reads as zero.
     pub fn create_heap(&'d self, size: u64, desc: impl Into<HeapDesc>) -> Result<Heap<'d>> {
-        self.watched(Heap::allocate(&self.arena, size, self.heap_desc(size, desc.into())?, false))
+        let desc = desc.into();
+        self.observe(
+            || Call::CreateHeap { size, desc, over: None },
+            || {
+                self.check_heap(size, &desc)?;
+                Heap::allocate(&self.arena, size, desc, false, self.heap_watcher())
+            },
+        )
     }
 
-    /// A heap over memory that the caller already has, and which keeps its bytes. On a platform
-    /// that is not coherent, it must be whole cache lines.
+    /// A heap over memory that the caller already has, and which keeps its bytes. It counts as
+    /// cached unless [`HeapDesc::adopted_as`] says otherwise. On a platform that is not coherent,
+    /// it must be whole cache lines.
     pub fn create_heap_over(
         &'d self,
         memory: &'d mut [u8],
         desc: impl Into<HeapDesc>,
     ) -> Result<Heap<'d>> {
-        let desc = self.heap_desc(memory.len() as u64, desc.into())?;
-        self.watched(Heap::adopt(&self.arena, BytesMut::from(memory).0, desc, None))
+        // SAFETY: the memory is borrowed exclusively for as long as the device is.
+        unsafe { self.create_raw_heap(BytesMut::from(memory).0, desc, None) }
     }
 
     /// As [`create_heap_over`](Self::create_heap_over), for memory that is known by its address.
@@ -151,26 +206,36 @@ impl<'d> Device<'d> {
     /// # Safety
     /// The memory is initialised, readable and writable until the heap is gone, and whatever else
     /// uses it does not race with the device. If this succeeds, `on_release` is called then.
-    #[allow(unsafe_code)]
     pub unsafe fn create_raw_heap(
         &'d self,
         memory: Span<'d>,
         desc: impl Into<HeapDesc>,
         on_release: Option<OnRelease>,
     ) -> Result<Heap<'d>> {
-        let desc = self.heap_desc(memory.len() as u64, desc.into())?;
-        self.watched(Heap::adopt(&self.arena, memory, desc, on_release))
+        let (size, desc) = (memory.len() as u64, desc.into());
+        self.observe(
+            || Call::CreateHeap { size, desc, over: Some(memory) },
+            || {
+                self.check_heap(size, &desc)?;
+                Heap::adopt(&self.arena, memory, desc, on_release, self.heap_watcher())
+            },
+        )
     }
 
     /// `CreateCommittedResource`: a resource on a heap of its own, which takes only the bytes
-    /// that the resource stores, rounded up to a cache line.
+    /// that the resource stores, rounded up to a cache line. It is aligned to a line, or to what
+    /// either description asks for.
     #[inline(always)]
     pub fn create_committed_resource(
         &'d self,
         desc: &ResourceDesc,
         heap: impl Into<HeapDesc>,
     ) -> Result<Resource<'d>> {
-        self.commit(Class::of(desc), desc, heap.into())
+        let (class, heap) = (Class::of(desc), heap.into());
+        self.observe(
+            || Call::CreateCommittedResource { desc, heap },
+            || self.commit(class, desc, heap),
+        )
     }
 
     /// `CreatePlacedResource`: a resource over a range of a heap. Ranges may overlap.
@@ -181,13 +246,20 @@ impl<'d> Device<'d> {
         offset: u64,
         desc: &ResourceDesc,
     ) -> Result<Resource<'d>> {
-        self.place(Class::of(desc), desc, heap, offset)
+        let class = Class::of(desc);
+        self.check_owns(&heap.0)?;
+        self.observe(
+            || Call::CreatePlacedResource { heap, offset, desc },
+            || self.place(class, desc, heap, offset),
+        )
     }
 
     /// `CreateReservedResource`: addresses only, with every tile unmapped. Its cost does not
     /// depend on its size.
+    #[inline(always)]
     pub fn create_reserved_resource(&'d self, desc: &ResourceDesc) -> Result<Resource<'d>> {
-        Resource::reserved(self, (Class::of(desc).layout)(&self.options, desc, true)?)
+        let class = Class::of(desc);
+        self.observe(|| Call::CreateReservedResource { desc }, || self.reserve(class, desc))
     }
 
     /// The live heaps, those of committed resources included.
@@ -196,7 +268,7 @@ impl<'d> Device<'d> {
     }
 
     /// The live heap with this id.
-    pub fn heap(&'d self, id: crate::HeapId) -> Option<Heap<'d>> {
+    pub fn heap(&'d self, id: HeapId) -> Option<Heap<'d>> {
         self.arena.pools.find(id.0).map(Heap)
     }
 
@@ -205,43 +277,44 @@ impl<'d> Device<'d> {
         self.arena.pools.all().map(Resource)
     }
 
-    /// Counts what is in use, in time proportional to the number of objects.
-    pub fn statistics(&'d self) -> Statistics {
-        let taken = |table| self.arena.pools.taken(table);
-        let free = self.arena.free_space();
-        let bytes = |table: Table| u64::from(taken(table)) * table.slot_size() as u64;
-        Statistics {
-            used_bytes: self.heaps().map(|heap| heap.size()).sum(),
-            free_bytes: free.map(|(total, _)| total as u64),
-            largest_free_block: free.map(|(_, largest)| largest as u64),
-            heaps: taken(Table::Heaps),
-            resources: taken(Table::Resources),
-            page_table_nodes: taken(Table::PageNodes),
-            live_maps: self.resources().map(|resource| u64::from(resource.map_count())).sum(),
-            bookkeeping_bytes: Table::ALL.into_iter().map(bytes).sum(),
-        }
+    /// The live resource with this id.
+    pub fn resource(&'d self, id: ResourceId) -> Option<Resource<'d>> {
+        self.arena.pools.find(id.0).map(Resource)
+    }
+
+    #[inline]
+    pub(crate) fn platform(&self) -> &'d dyn Platform {
+        self.arena.platform()
+    }
+
+    /// A new number for an observer to know a list or a mapping by, or 0 if there is none.
+    #[inline(always)]
+    fn serial(&self) -> u64 {
+        if self.is_observed() { self.serials.fetch_add(1, Ordering::Relaxed) as u64 } else { 0 }
     }
 
     #[inline(always)]
-    fn watched(&self, heap: Result<Heap<'d>>) -> Result<Heap<'d>> {
-        heap.inspect(|heap| debug::heap_created(self, heap))
+    fn heap_watcher(&'d self) -> Option<&'d dyn HeapWatcher<'d>> {
+        if self.is_observed() { Some(self) } else { None }
     }
 
-    fn heap_desc(&self, size: u64, desc: HeapDesc) -> Result<HeapDesc> {
+    fn check_heap(&self, size: u64, desc: &HeapDesc) -> Result {
         Rule::DisplayHeap.broken_if(desc.flags.contains(HeapFlags::ALLOW_DISPLAY))?;
-        desc.resolve(size, &self.options.capabilities)
+        desc.check(size, &self.options.capabilities)
     }
 
     fn commit(
         &'d self,
         class: &'static Class,
         desc: &ResourceDesc,
-        heap: HeapDesc,
+        mut heap: HeapDesc,
     ) -> Result<Resource<'d>> {
         let layout = &(class.layout)(&self.options, desc, false)?;
-        let heap = heap.resolve(layout.stored_bytes(), &self.options.capabilities)?;
+        heap.check(layout.stored_bytes(), &self.options.capabilities)?;
         heap.check_holds(layout)?;
-        let heap = self.watched(Heap::allocate(&self.arena, layout.stored_bytes(), heap, true))?;
+        heap.alignment = heap.alignment.max(desc.alignment);
+        let heap =
+            Heap::allocate(&self.arena, layout.stored_bytes(), heap, true, self.heap_watcher())?;
         Resource::on_heap(self, class, layout, ResourceKind::Committed, heap, 0)
     }
 
@@ -252,19 +325,30 @@ impl<'d> Device<'d> {
         heap: &Heap<'d>,
         offset: u64,
     ) -> Result<Resource<'d>> {
-        self.check_owns(&heap.0)?;
         let layout = &(class.layout)(&self.options, desc, false)?;
         heap.desc().check_holds(layout)?;
         let alignment = layout.desc().alignment;
-        Quantity::HeapAlignment.at_least(heap.desc().alignment, alignment.into())?;
+        // Every heap of Direct3D's has 64 KB, so one with less is not refused what that would hold.
+        if u64::from(alignment) > TILE_SIZE {
+            Quantity::HeapAlignment.at_least(heap.desc().alignment, alignment.into())?;
+        }
         Quantity::HeapOffset.aligned(offset, alignment)?;
         Quantity::HeapEnd.at_most(offset.saturating_add(layout.stored_bytes()), heap.size())?;
         Resource::on_heap(self, class, layout, ResourceKind::Placed, heap.clone(), offset)
-            .inspect(debug::resource_placed)
+    }
+
+    fn reserve(&'d self, class: &Class, desc: &ResourceDesc) -> Result<Resource<'d>> {
+        Resource::reserved(self, class, &(class.layout)(&self.options, desc, true)?)
     }
 
     #[inline]
     fn check_owns<T: Record>(&self, record: &Shared<'d, T>) -> Result {
         Rule::ForeignObject.broken_if(!core::ptr::eq(record.pools(), &self.arena.pools))
+    }
+}
+
+impl core::fmt::Debug for Device<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Device").field("options", &self.options).finish_non_exhaustive()
     }
 }

@@ -1,18 +1,28 @@
 //! Buffers and textures: `ID3D12Resource`.
+#![allow(unsafe_code)]
 
 use core::fmt;
+use core::mem::ManuallyDrop;
 
-use super::mapping::MapState;
+use super::claim::Obstacle;
+use super::class::TexelFacts;
+use super::dma::Announcer;
+use super::map_count::MapState;
+use super::observer::Notice;
 use super::{Class, Device};
 use crate::bytes::Span;
 use crate::error::{Result, Rule};
 use crate::layout::{ResourceDesc, ResourceLayout};
-use crate::memory::{Heap, HeapType, Leased, Reach, Record, Shared, Table};
-use crate::page_table::PageTable;
-use crate::platform::CpuPage;
+use crate::memory::{
+    Attachment, Gate, GpuRange, Heap, HeapType, Indexed, Reach, Reader, Record, Shared, Table,
+};
+use crate::page_table::{Listener, PageTable};
+use crate::platform::{BusAddress, CpuPage};
+use crate::swizzle::Memory;
 
 /// Where a resource's memory comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum ResourceKind {
     /// A heap of its own.
     Committed,
@@ -31,17 +41,52 @@ pub(crate) struct ResourceRecord<'d> {
     pub device: &'d Device<'d>,
     pub layout: ResourceLayout,
     pub backing: Backing<'d>,
-    #[cfg(feature = "debug")]
-    pub debug: crate::debug::ResourceState,
+    pub texel_facts: TexelFacts<'d>,
+    /// Whether the platform may have cache work to do for it.
+    pub is_cached: bool,
+    #[cfg_attr(not(feature = "debug"), allow(dead_code))]
+    pub attachment: Attachment<'d, { 8 + 16 / size_of::<usize>() }>,
+    id: ResourceId,
 }
 
 impl Record for ResourceRecord<'_> {
     const TABLE: Table = Table::Resources;
 }
 
+// SAFETY: only resources are kept in `Table::Resources`.
+unsafe impl Indexed for ResourceRecord<'_> {}
+
+impl Drop for ResourceRecord<'_> {
+    fn drop(&mut self) {
+        let (device, id) = (self.device, self.id);
+        if let Backing::Tiles(sparse) = &mut self.backing {
+            (sparse.clear)(sparse, device, id, &self.layout);
+        }
+        device.notify(|| Notice::ResourceGone(id));
+    }
+}
+
 pub(crate) enum Backing<'d> {
     Heap(HeapRange<'d>),
-    Tiles(Leased<PageTable<'d>>),
+    Tiles(Sparse<'d>),
+}
+
+/// The addresses of a reserved resource.
+pub(crate) struct Sparse<'d> {
+    pub gpu_range: GpuRange,
+    /// Emptied by `clear`, which leaves nothing to drop.
+    table: ManuallyDrop<Gate<PageTable<'d>>>,
+    /// A pointer, so that firmware with no reserved resource does not link what it points to.
+    clear: fn(&mut Self, &'d Device<'d>, ResourceId, &ResourceLayout),
+}
+
+impl<'d> Sparse<'d> {
+    fn clear(&mut self, device: &'d Device<'d>, id: ResourceId, layout: &ResourceLayout) {
+        let announcer = Announcer::new(device, id);
+        let listener = announcer.as_ref().map(|announcer| announcer as &dyn Listener);
+        self.table.get_mut().clear(layout.total_tiles(), listener);
+        device.arena.addresses.free(&self.gpu_range, &device.arena);
+    }
 }
 
 /// The memory of a committed or placed resource.
@@ -52,13 +97,11 @@ pub(crate) struct HeapRange<'d> {
     pub(super) class: &'static Class,
     /// Whether the heap's type lets the CPU reach it. Kept so that Map need not work it out.
     pub is_visible: bool,
-    /// Whether the platform has cache work to do for it, kept likewise.
-    pub is_cached: bool,
     kind: ResourceKind,
 }
 
 impl HeapRange<'_> {
-    /// What a lease on `part` of the memory has to cover.
+    /// What a claim on `part` of the memory has to cover.
     #[inline]
     pub fn reach(&self, part: Span) -> Reach {
         self.heap.0.reach(self.heap.id().0, part)
@@ -85,32 +128,47 @@ impl<'d> Resource<'d> {
         offset: u64,
     ) -> Result<Self> {
         let memory = heap.0.memory().part(offset, layout.stored_bytes());
-        let (maps, is_cached) = (MapState::new(), device.arena.needs_cache_work(heap.0.page()));
+        let (maps, page) = (MapState::new(), heap.0.page());
         let is_visible = heap.desc().heap_type.cpu_page() != CpuPage::NotAvailable;
-        let range = HeapRange { heap, memory, maps, class, is_visible, is_cached, kind };
-        Self::new(device, *layout, Backing::Heap(range))
+        let range = HeapRange { heap, memory, maps, class, is_visible, kind };
+        Self::new(device, class, layout, page, Backing::Heap(range))
+            .inspect(|it| device.maps.admit(it))
     }
 
-    pub(super) fn reserved(device: &'d Device<'d>, layout: ResourceLayout) -> Result<Self> {
-        let table = PageTable::new(&device.arena.pools, layout.total_tiles());
-        Self::new(device, layout, Backing::Tiles(Leased::new(table)))
+    pub(super) fn reserved(
+        device: &'d Device<'d>,
+        class: &Class,
+        layout: &ResourceLayout,
+    ) -> Result<Self> {
+        let table =
+            ManuallyDrop::new(Gate::new(PageTable::new(&device.arena.pools, layout.total_tiles())));
+        let sparse = Sparse { gpu_range: GpuRange::new(), table, clear: Sparse::clear };
+        // Any of its tiles may come to be mapped to cached memory.
+        Self::new(device, class, layout, CpuPage::WriteBack, Backing::Tiles(sparse))
     }
 
-    fn new(device: &'d Device<'d>, layout: ResourceLayout, backing: Backing<'d>) -> Result<Self> {
-        device
-            .arena
-            .pools
-            .share(ResourceRecord {
+    fn new(
+        device: &'d Device<'d>,
+        class: &Class,
+        layout: &ResourceLayout,
+        page: CpuPage,
+        backing: Backing<'d>,
+    ) -> Result<Self> {
+        let mut record =
+            device.arena.pools.reservation(Table::Resources).own_with(|| ResourceRecord {
                 device,
-                layout,
+                layout: *layout,
                 backing,
-                #[cfg(feature = "debug")]
-                debug: crate::debug::ResourceState::new(),
-            })
-            .map(Self)
+                texel_facts: (class.texel_facts)(&device.options, layout),
+                is_cached: device.arena.needs_cache_work(page),
+                attachment: Attachment::new(),
+                id: ResourceId(0),
+            })?;
+        record.id = ResourceId(record.index());
+        Ok(Self(record.share()))
     }
 
-    /// Its name in debug findings.
+    /// Its name for an observer or a page-table sink.
     #[inline]
     pub fn id(&self) -> ResourceId {
         ResourceId(self.0.index())
@@ -140,8 +198,8 @@ impl<'d> Resource<'d> {
     }
 
     /// The address of its first byte for other bus masters, as for programming DMA.
-    pub fn bus_address(&self) -> Result<u64> {
-        self.placement().map(|(heap, offset)| heap.bus_address() + offset)
+    pub fn bus_address(&self) -> Result<BusAddress> {
+        self.placement().and_then(|(heap, offset)| Ok(heap.dma_address()? + offset))
     }
 
     #[inline]
@@ -157,11 +215,55 @@ impl<'d> Resource<'d> {
         self.heap_range().map(|range| range.heap.desc().heap_type)
     }
 
+    /// The lock on its page table, if it is reserved.
     #[inline]
-    pub(crate) fn page_table(&self) -> Result<&Leased<PageTable<'d>>> {
+    pub(crate) fn gate(&self) -> Option<&Gate<PageTable<'d>>> {
         match &self.0.backing {
-            Backing::Tiles(table) => Ok(table),
-            Backing::Heap(_) => Err(Rule::NotReserved.into()),
+            Backing::Tiles(sparse) => Some(&sparse.table),
+            Backing::Heap(_) => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn page_table(&self) -> Result<&Gate<PageTable<'d>>> {
+        self.gate().ok_or(Rule::NotReserved.into())
+    }
+
+    /// Enters its page table as a reader, if it has one. False if that cannot be done now.
+    #[inline]
+    pub(crate) fn try_read(&self, reader: Reader) -> bool {
+        self.gate().is_none_or(|gate| gate.try_read(reader, false))
+    }
+
+    /// The same for a guard that the program will hold, waiting if need be.
+    #[inline]
+    pub(crate) fn begin_guarded_read(&self) -> Result {
+        self.0.device.insist(|| self.try_read(Reader::Guard).then_some(()).ok_or(Obstacle::Work))
+    }
+
+    /// Leaves its page table, and says whether someone waits for that.
+    ///
+    /// # Safety
+    /// The caller has entered as `reader`, and does not use its [`memory`](Self::memory) again.
+    #[inline]
+    pub(crate) unsafe fn end_read(&self, reader: Reader) -> bool {
+        // SAFETY: the caller's promise.
+        self.gate().is_some_and(|gate| unsafe { gate.leave(Some(reader)) })
+    }
+
+    /// Its memory, and an outline of that.
+    ///
+    /// # Safety
+    /// The caller reads its page table, if it has one, for as long as the memory is used.
+    #[inline]
+    pub(crate) unsafe fn memory(&self) -> (Memory<'_>, Reach) {
+        match &self.0.backing {
+            Backing::Heap(range) => (Memory::Flat(range.memory), range.reach(range.memory)),
+            Backing::Tiles(sparse) => {
+                // SAFETY: the caller's promise.
+                let table = unsafe { &*sparse.table.get() };
+                (Memory::Paged(table), table.reach())
+            }
         }
     }
 }

@@ -8,10 +8,12 @@ use core::ptr::NonNull;
 use portable_atomic::{AtomicBool, Ordering};
 
 use super::ResourceRecord;
+use super::claim::Claim;
 use super::command_list::Command;
-use super::fence::FenceRecord;
+use super::dma::LoanSubject;
+use super::fence::{FenceRecord, WatchEntry};
 use super::queue::{QueueRecord, Work};
-use crate::memory::{Extent, HeapRecord, Link, MAX_REGIONS, Storage, Table, slot_size};
+use crate::memory::{Extent, HeapRecord, Link, MAX_REGIONS, Storage, Table, TakenEntry, slot_size};
 use crate::page_table::Node;
 
 impl Table {
@@ -22,10 +24,16 @@ impl Table {
         }
         match self {
             Self::Heaps => slot_size::<HeapRecord>(),
-            Self::Extents => slot_size::<Extent>(),
+            Self::Extents => larger(slot_size::<Extent>(), slot_size::<TakenEntry>()),
             Self::Resources => slot_size::<ResourceRecord>(),
             Self::PageNodes => slot_size::<Node>(),
-            Self::Commands => larger(slot_size::<Command>(), slot_size::<Link<Work>>()),
+            Self::Commands => larger(
+                larger(slot_size::<Command>(), slot_size::<Link<Work>>()),
+                larger(
+                    slot_size::<WatchEntry>(),
+                    larger(slot_size::<Claim>(), slot_size::<LoanSubject>()),
+                ),
+            ),
             Self::QueuesAndFences => larger(slot_size::<QueueRecord>(), slot_size::<FenceRecord>()),
         }
     }
@@ -42,6 +50,8 @@ struct Slots<const H: usize, const R: usize, const N: usize, const C: usize, con
     heaps: slots!(Heaps, H),
     heap_extents: slots!(Extents, H),
     hole_extents: slots!(Extents, H),
+    heap_addresses: slots!(Extents, H),
+    resource_addresses: slots!(Extents, R),
     region_extents: slots!(Extents, MAX_REGIONS),
     resources: slots!(Resources, R),
     page_nodes: slots!(PageNodes, N),
@@ -75,6 +85,14 @@ impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: us
     }
 }
 
+impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize>
+    core::fmt::Debug for Tables<H, R, N, C, Q>
+{
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "Tables<{H}, {R}, {N}, {C}, {Q}>")
+    }
+}
+
 // SAFETY: the slots are touched only by the device that claimed them, under its own locks.
 unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, const Q: usize> Sync
     for Tables<H, R, N, C, Q>
@@ -94,7 +112,9 @@ unsafe impl<const H: usize, const R: usize, const N: usize, const C: usize, cons
         use core::mem::offset_of;
         let (offset, count) = match table {
             Table::Heaps => (offset_of!(Slots<H, R, N, C, Q>, heaps), H),
-            Table::Extents => (offset_of!(Slots<H, R, N, C, Q>, heap_extents), 2 * H + MAX_REGIONS),
+            Table::Extents => {
+                (offset_of!(Slots<H, R, N, C, Q>, heap_extents), 3 * H + R + MAX_REGIONS)
+            }
             Table::Resources => (offset_of!(Slots<H, R, N, C, Q>, resources), R),
             Table::PageNodes => (offset_of!(Slots<H, R, N, C, Q>, page_nodes), N),
             Table::Commands => (offset_of!(Slots<H, R, N, C, Q>, commands), C),

@@ -118,6 +118,15 @@ impl TileRuns {
     pub fn tiles(self) -> impl Iterator<Item = u32> {
         self.rows().flatten()
     }
+
+    /// The number of its tile at `index`, counting row by row.
+    #[inline]
+    pub fn get(&self, index: u32) -> Option<u32> {
+        match self.size[0] {
+            width if index < width.min(self.len()) => Some(self.first + index),
+            width => (index < self.len()).then(|| self.row(index / width).start + index % width),
+        }
+    }
 }
 
 impl ResourceLayout {

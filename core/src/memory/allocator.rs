@@ -4,6 +4,7 @@
 //! below it. So allocating and freeing take logarithmic time, and a request fails only if no
 //! extent is long enough. An allocation is itself a node, so freeing needs no new record.
 
+use super::tree::scramble;
 use super::{Owned, Record, Table};
 
 type Tree<'d> = Option<Owned<'d, Extent<'d>>>;
@@ -25,14 +26,19 @@ impl Record for Extent<'_> {
 impl Extent<'_> {
     /// Changes only when the extent merges, as allocation takes from its start.
     fn priority(&self) -> u32 {
-        let end = (self.start + self.len) as u32;
-        let mixed = (end ^ end >> 15).wrapping_mul(0x9E37_79B1);
-        (mixed ^ mixed >> 13).wrapping_mul(0x85EB_CA6B)
+        scramble((self.start + self.len) as u32)
     }
 
     fn measure(&mut self) {
         self.longest = self.len.max(longest(&self.children[0])).max(longest(&self.children[1]));
     }
+}
+
+/// `len` bytes at an offset that, added to `base`, is a multiple of `alignment`.
+pub(super) struct Wanted {
+    pub len: usize,
+    pub base: usize,
+    pub alignment: usize,
 }
 
 pub(super) struct Allocator<'d> {
@@ -54,10 +60,13 @@ impl<'d> Allocator<'d> {
         longest(&self.root)
     }
 
-    /// Makes `allocation` the lowest free `len` bytes. There must be so many.
-    pub fn allocate(&mut self, len: usize, allocation: &mut Extent<'d>) {
-        (allocation.start, allocation.len) = (take(&mut self.root, len), len);
-        self.free_bytes -= len;
+    /// Makes `allocation` the lowest free `len` bytes that are aligned, if there are any. The
+    /// bytes that were skipped to get there are taken too, and their number is returned.
+    pub fn allocate(&mut self, wanted: &Wanted, allocation: &mut Extent<'d>) -> Option<usize> {
+        let (start, padding) = take(&mut self.root, wanted)?;
+        (allocation.start, allocation.len) = (start + padding, wanted.len);
+        self.free_bytes -= padding + wanted.len;
+        Some(padding)
     }
 
     pub fn free(&mut self, mut extent: Owned<'d, Extent<'d>>) {
@@ -78,21 +87,25 @@ fn longest(tree: &Tree) -> usize {
     tree.as_ref().map_or(0, |node| node.longest)
 }
 
-fn take(tree: &mut Tree, len: usize) -> usize {
-    let Some(node) = tree else { unreachable!() };
-    let start = if longest(&node.children[0]) >= len {
-        take(&mut node.children[0], len)
-    } else if node.len >= len {
-        (node.start, node.len) = (node.start + len, node.len - len);
-        node.start - len
-    } else {
-        take(&mut node.children[1], len)
+/// Takes from the start of the first extent that suits, and returns that start and the padding.
+fn take(tree: &mut Tree, wanted: &Wanted) -> Option<(usize, usize)> {
+    let node = tree.as_mut().filter(|node| node.longest >= wanted.len)?;
+    let padding = node.start.wrapping_add(wanted.base).wrapping_neg() & (wanted.alignment - 1);
+    let taken = match take(&mut node.children[0], wanted) {
+        Some(taken) => taken,
+        None if padding <= node.len && wanted.len <= node.len - padding => {
+            let start = node.start;
+            (node.start, node.len) =
+                (start + padding + wanted.len, node.len - padding - wanted.len);
+            (start, padding)
+        }
+        None => take(&mut node.children[1], wanted)?,
     };
     node.measure();
     if node.len == 0 {
         *tree = join(node.children[0].take(), node.children[1].take());
     }
-    start
+    Some(taken)
 }
 
 /// Removes the lowest (`side` 0) or highest (1) extent, if it touches `offset` on that side.

@@ -1,154 +1,17 @@
-//! Heaps: `ID3D12Heap` and its description.
+//! Heaps: `ID3D12Heap`.
+#![allow(unsafe_code)]
 
 use core::fmt;
 
-use super::arena::{Block, Source};
-use super::{Arena, Reach, Record, RegionId, Shared, Table};
-use crate::bytes::Span;
-use crate::debug::Shadow;
-use crate::error::{Quantity, Result, Rule};
-use crate::layout::{
-    Capabilities, MAX_RESOURCE_SIZE, MSAA_ALIGNMENT, ResourceFlags, ResourceLayout, TILE_SIZE,
-    TextureLayout,
+use super::arena::{Block, Origin};
+use super::{
+    AddressOwner, Arena, Attachment, GpuAddress, GpuRange, HeapDesc, IfObserved, Indexed, Reach,
+    Record, Shared, Table,
 };
-use crate::platform::CpuPage;
-
-/// `D3D12_HEAP_TYPE`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum HeapType {
-    /// Only copies reach it.
-    #[default]
-    Default,
-    /// Write-combined buffers that the CPU fills and copies read.
-    Upload,
-    /// Cached buffers that copies fill and the CPU reads.
-    Readback,
-    /// Write-combined memory for any resource.
-    GpuUpload,
-    /// Memory of a stated kind, for any resource.
-    Custom(CpuPage, MemoryPool),
-}
-
-impl HeapType {
-    /// How the CPU reaches a heap of this type.
-    #[inline]
-    pub const fn cpu_page(self) -> CpuPage {
-        match self {
-            Self::Default => CpuPage::NotAvailable,
-            Self::Upload | Self::GpuUpload => CpuPage::WriteCombine,
-            Self::Readback => CpuPage::WriteBack,
-            Self::Custom(page, _) => page,
-        }
-    }
-}
-
-/// `D3D12_MEMORY_POOL`. Only the creation rules depend on it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum MemoryPool {
-    /// System memory.
-    L0 = 1,
-    /// Video memory.
-    L1 = 2,
-}
-
-bitflags::bitflags! {
-    /// `D3D12_HEAP_FLAGS`.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct HeapFlags: u16 {
-        /// Only the creation rules depend on it.
-        const SHARED = 0x1;
-        /// No buffers.
-        const DENY_BUFFERS = 0x4;
-        /// For committed resources only.
-        const ALLOW_DISPLAY = 0x8;
-        /// Row-major textures need it.
-        const SHARED_CROSS_ADAPTER = 0x20;
-        /// No render targets or depth buffers.
-        const DENY_RT_DS_TEXTURES = 0x40;
-        /// No other textures.
-        const DENY_NON_RT_DS_TEXTURES = 0x80;
-        /// Accepted; heaps are always resident.
-        const CREATE_NOT_RESIDENT = 0x800;
-        /// Accepted; heaps are always zeroed.
-        const CREATE_NOT_ZEROED = 0x1000;
-        /// No textures.
-        const ALLOW_ONLY_BUFFERS = 0xC0;
-        /// No buffers, render targets or depth buffers.
-        const ALLOW_ONLY_NON_RT_DS_TEXTURES = 0x44;
-        /// Only render targets and depth buffers.
-        const ALLOW_ONLY_RT_DS_TEXTURES = 0x84;
-    }
-}
-
-/// `D3D12_HEAP_DESC` without the size. A [`HeapType`] converts to one.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct HeapDesc {
-    /// The kind of memory.
-    pub heap_type: HeapType,
-    /// What it may hold.
-    pub flags: HeapFlags,
-    /// 64 KB, 4 MB for multisampled textures, or 0 for 64 KB. It limits what can be placed in the
-    /// heap; the heap's address is aligned to a cache line.
-    pub alignment: u32,
-    /// The region to carve it from, or `None` for any that suits its type.
-    pub region: Option<RegionId>,
-}
-
-impl From<HeapType> for HeapDesc {
-    fn from(heap_type: HeapType) -> Self {
-        Self { heap_type, ..Self::default() }
-    }
-}
-
-impl HeapDesc {
-    /// Checks the description, and fills in its alignment.
-    pub(crate) fn resolve(mut self, size: u64, capabilities: &Capabilities) -> Result<Self> {
-        Quantity::HeapSize.within(size, 1, MAX_RESOURCE_SIZE)?;
-        if self.alignment == 0 {
-            self.alignment = TILE_SIZE as u32;
-        }
-        let alignment = u64::from(self.alignment);
-        if alignment != MSAA_ALIGNMENT {
-            Quantity::HeapAlignment.exactly(alignment, TILE_SIZE)?;
-        }
-        let shared = self.flags.intersects(HeapFlags::SHARED | HeapFlags::SHARED_CROSS_ADAPTER);
-        let visible = self.heap_type.cpu_page() != CpuPage::NotAvailable;
-        Rule::SharedHeapIsVisible.broken_if(shared && visible)?;
-        match self.heap_type {
-            HeapType::Custom(CpuPage::WriteBack, MemoryPool::L1) => Err(Rule::WriteBackL1.into()),
-            HeapType::GpuUpload | HeapType::Custom(CpuPage::WriteCombine, MemoryPool::L1) => {
-                Rule::GpuUploadUnsupported.broken_if(!capabilities.gpu_upload_heaps).map(|()| self)
-            }
-            _ => Ok(self),
-        }
-    }
-
-    /// Whether a resource can be placed or committed in such a heap.
-    pub(crate) fn check_holds(&self, layout: &ResourceLayout) -> Result {
-        let is_buffer = layout.desc().is_buffer();
-        if matches!(self.heap_type, HeapType::Upload | HeapType::Readback) {
-            Rule::TextureOnStagingHeap.broken_if(!is_buffer)?;
-            let written =
-                ResourceFlags::ALLOW_RENDER_TARGET | ResourceFlags::ALLOW_UNORDERED_ACCESS;
-            Rule::WritableOnStagingHeap.broken_if(layout.flags().intersects(written))?;
-        }
-        let row_major = !is_buffer && layout.texture_layout() == TextureLayout::RowMajor;
-        Rule::RowMajorHeap
-            .broken_if(row_major && !self.flags.contains(HeapFlags::SHARED_CROSS_ADAPTER))?;
-        self.check_allows(layout)
-    }
-
-    /// Whether the heap's flags let it back a resource.
-    pub(crate) fn check_allows(&self, layout: &ResourceLayout) -> Result {
-        let target = ResourceFlags::ALLOW_RENDER_TARGET | ResourceFlags::ALLOW_DEPTH_STENCIL;
-        let denial = match (layout.desc().is_buffer(), layout.flags().intersects(target)) {
-            (true, _) => HeapFlags::DENY_BUFFERS,
-            (false, true) => HeapFlags::DENY_RT_DS_TEXTURES,
-            (false, false) => HeapFlags::DENY_NON_RT_DS_TEXTURES,
-        };
-        Rule::HeapDeniesResource.broken_if(self.flags.contains(denial))
-    }
-}
+use crate::bytes::Span;
+use crate::error::{Error, Quantity, Result};
+use crate::layout::TILE_SIZE;
+use crate::platform::{BusAddress, CpuPage};
 
 /// Tells the owner of a heap's memory that the heap is gone.
 #[derive(Clone, Copy, Debug)]
@@ -159,12 +22,23 @@ pub struct OnRelease {
     pub context: usize,
 }
 
+/// Hears what happens to a heap outside the device's calls.
+pub(crate) trait HeapWatcher<'d>: Sync {
+    fn exposed(&'d self, heap: HeapId);
+    /// Calls `erase`, which zeroes a new heap's memory.
+    fn erasing(&'d self, memory: Span, erase: &dyn Fn());
+    fn gone(&'d self, heap: HeapId);
+}
+
 pub(crate) struct HeapRecord<'d> {
     pub arena: &'d Arena<'d>,
     pub desc: HeapDesc,
-    pub shadow: Shadow<'d>,
     /// It was made for one resource, so tiles are hardly ever mapped to it.
-    is_committed: bool,
+    pub is_committed: bool,
+    #[cfg_attr(not(feature = "debug"), allow(dead_code))]
+    pub attachment: Attachment<'d, 12>,
+    watcher: IfObserved<Option<(&'d dyn HeapWatcher<'d>, HeapId)>>,
+    gpu_range: GpuRange,
     block: Block<'d>,
 }
 
@@ -172,9 +46,16 @@ impl Record for HeapRecord<'_> {
     const TABLE: Table = Table::Heaps;
 }
 
+// SAFETY: only heaps are kept in `Table::Heaps`.
+unsafe impl Indexed for HeapRecord<'_> {}
+
 impl Drop for HeapRecord<'_> {
     fn drop(&mut self) {
-        self.shadow.end(self.arena);
+        if let Some(&Some((watcher, id))) = self.watcher.get() {
+            watcher.gone(id);
+        }
+        self.arena.addresses.free(&self.gpu_range, self.arena);
+        self.arena.count_heap_bytes(-(self.memory().len() as isize));
         self.arena.free(&mut self.block);
     }
 }
@@ -193,10 +74,10 @@ impl<'d> HeapRecord<'d> {
 
     #[inline]
     pub fn is_over_callers_memory(&self) -> bool {
-        matches!(self.block.source, Source::Caller(_))
+        matches!(self.block.origin, Origin::Caller(_))
     }
 
-    /// What a lease on `memory`, a part of the heap with this index, has to cover.
+    /// Where `memory`, a part of the heap with this index, lies among all memory.
     #[inline]
     pub fn reach(&self, index: u32, memory: Span) -> Reach {
         match self.is_over_callers_memory() {
@@ -223,31 +104,76 @@ impl<'d> Heap<'d> {
     pub(crate) fn allocate(
         arena: &'d Arena<'d>,
         size: u64,
-        desc: HeapDesc,
+        mut desc: HeapDesc,
         is_committed: bool,
+        watcher: Option<&'d dyn HeapWatcher<'d>>,
     ) -> Result<Self> {
-        let block = arena.allocate(size, desc.heap_type.cpu_page(), desc.region)?;
-        let record = HeapRecord { arena, desc, shadow: Shadow::new(), is_committed, block };
-        arena.pools.share(record).map(Self)
+        let (page, line) = (desc.heap_type.cpu_page(), arena.platform().cache_line() as u32);
+        let mut may_settle_for_less = desc.alignment == 0 && !is_committed;
+        if desc.alignment == 0 {
+            desc.alignment = if is_committed { line } else { TILE_SIZE as u32 };
+        }
+        let block = loop {
+            match arena.allocate(size, desc.alignment, page, desc.region) {
+                Err(Error::OutOfMemory { .. }) if may_settle_for_less => {
+                    (desc.alignment, may_settle_for_less) = (line, false);
+                }
+                block => break block?,
+            }
+        };
+        match watcher {
+            Some(watcher) => watcher.erasing(block.memory, &|| arena.erase(&block)),
+            None => arena.erase(&block),
+        }
+        Self::new(arena, desc, is_committed, block, None, watcher)
     }
 
     /// If this fails, `on_release` is not called.
     pub(crate) fn adopt(
         arena: &'d Arena<'d>,
         memory: Span<'d>,
-        desc: HeapDesc,
+        mut desc: HeapDesc,
         on_release: Option<OnRelease>,
+        watcher: Option<&'d dyn HeapWatcher<'d>>,
     ) -> Result<Self> {
-        if !arena.platform.is_coherent() {
-            let line = arena.platform.cache_line() as u32;
-            Quantity::HeapAddress.aligned(memory.addresses().start as u64, line)?;
-            Quantity::HeapSize.aligned(memory.len() as u64, line)?;
+        let (platform, BusAddress(address)) = (arena.platform(), arena.bus_address(memory));
+        if !platform.is_coherent() {
+            Quantity::HeapAddress.aligned(address, platform.cache_line() as u32)?;
+            Quantity::HeapSize.aligned(memory.len() as u64, platform.cache_line() as u32)?;
         }
-        let block = Block { memory, page: desc.heap_type.cpu_page(), source: Source::Caller(None) };
-        let record = HeapRecord { arena, desc, shadow: Shadow::new(), is_committed: false, block };
-        let mut record = arena.pools.own(record)?;
-        record.block.source = Source::Caller(on_release);
-        arena.publish(&record.block);
+        if desc.alignment == 0 {
+            desc.alignment = 1 << (address | TILE_SIZE).trailing_zeros();
+        }
+        Quantity::HeapAddress.aligned(address, desc.alignment)?;
+        let page = desc.adopted_as.unwrap_or(CpuPage::WriteBack);
+        let block = Block { memory, page, origin: Origin::Caller(None) };
+        arena.publish(&block);
+        Self::new(arena, desc, false, block, on_release, watcher)
+    }
+
+    fn new(
+        arena: &'d Arena<'d>,
+        desc: HeapDesc,
+        is_committed: bool,
+        block: Block<'d>,
+        on_release: Option<OnRelease>,
+        watcher: Option<&'d dyn HeapWatcher<'d>>,
+    ) -> Result<Self> {
+        arena.count_heap_bytes(block.memory.len() as isize);
+        let mut record = arena.pools.own(HeapRecord {
+            arena,
+            desc,
+            is_committed,
+            attachment: Attachment::new(),
+            watcher: IfObserved::new(None),
+            gpu_range: GpuRange::new(),
+            block,
+        })?;
+        // Only now that nothing can fail is anyone to hear of the heap's end.
+        if on_release.is_some() {
+            record.block.origin = Origin::Caller(on_release);
+        }
+        record.watcher = IfObserved::new(watcher.zip(Some(HeapId(record.index()))));
         Ok(Self(record.share()))
     }
 
@@ -269,16 +195,36 @@ impl<'d> Heap<'d> {
         (self.size() / TILE_SIZE) as u32
     }
 
-    /// Its description, with the alignment filled in.
+    /// Its description, with the alignment that it really has.
     #[inline]
     pub fn desc(&self) -> &HeapDesc {
         &self.0.desc
     }
 
     /// The address of its first byte for other bus masters. The rest follow contiguously.
-    pub fn bus_address(&self) -> u64 {
-        self.0.shadow.expose();
-        self.0.arena.platform.bus_address(self.0.memory().start())
+    pub fn bus_address(&self) -> BusAddress {
+        if let Some(&Some((watcher, id))) = self.0.watcher.get() {
+            watcher.exposed(id);
+        }
+        self.0.arena.bus_address(self.0.memory())
+    }
+
+    /// As [`bus_address`](Self::bus_address), if DMA can reach it.
+    pub(crate) fn dma_address(&self) -> Result<BusAddress> {
+        self.0.arena.dma_address(self.0.memory()).map(|_| self.bus_address())
+    }
+
+    /// The GPU virtual address of its first byte, or [`GpuAddress::NULL`] if the 48 bits of
+    /// address space have no room left for it.
+    pub fn gpu_address(&self) -> GpuAddress {
+        let HeapRecord { arena, gpu_range, desc, .. } = &*self.0;
+        let owner = AddressOwner::Heap(self.id().0);
+        arena.addresses.assign(gpu_range, self.size(), desc.alignment, owner, arena)
+    }
+
+    /// How far into the heap a GPU address is, if it lies in it.
+    pub(crate) fn offset_of(&self, address: GpuAddress) -> Option<u64> {
+        self.0.gpu_range.offset_of(address, self.size())
     }
 }
 

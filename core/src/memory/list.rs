@@ -1,4 +1,7 @@
-//! A singly linked stack of records, whose links move between lists without touching a table.
+//! A first-in, first-out list of records. Links move in and out without touching a table.
+#![allow(unsafe_code)]
+
+use core::ptr::NonNull;
 
 use super::{Owned, Record, Table};
 
@@ -17,66 +20,67 @@ impl<T> Link<'_, T> {
     }
 }
 
-pub(crate) struct List<'d, T>(Option<Owned<'d, Link<'d, T>>>);
+pub(crate) struct List<'d, T> {
+    first: Option<Owned<'d, Link<'d, T>>>,
+    /// Dangles while the list is empty.
+    last: NonNull<Link<'d, T>>,
+}
+
+// SAFETY: the list owns its links, and `last` is one of them.
+unsafe impl<T: Send> Send for List<'_, T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for List<'_, T> {}
 
 impl<'d, T> List<'d, T> {
     pub const fn new() -> Self {
-        Self(None)
+        Self { first: None, last: NonNull::dangling() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_none()
+        self.first.is_none()
     }
 
-    pub fn push(&mut self, mut link: Owned<'d, Link<'d, T>>) {
-        link.next = self.0.take();
-        self.0 = Some(link);
+    pub fn push_back(&mut self, link: Owned<'d, Link<'d, T>>) {
+        let mut previous = core::mem::replace(&mut self.last, link.as_ptr());
+        match self.first {
+            // SAFETY: the list is not empty, so that is its last link. A record never moves.
+            Some(_) => unsafe { previous.as_mut() }.next = Some(link),
+            None => self.first = Some(link),
+        }
     }
 
-    pub fn pop(&mut self) -> Option<Owned<'d, Link<'d, T>>> {
-        let mut link = self.0.take()?;
-        self.0 = link.next.take();
+    pub fn push_front(&mut self, mut link: Owned<'d, Link<'d, T>>) {
+        if self.is_empty() {
+            self.last = link.as_ptr();
+        }
+        link.next = self.first.take();
+        self.first = Some(link);
+    }
+
+    pub fn pop_front(&mut self) -> Option<Owned<'d, Link<'d, T>>> {
+        let mut link = self.first.take()?;
+        self.first = link.next.take();
         Some(link)
     }
 
-    /// Empties this list into a new one, in the opposite order.
-    pub fn take_reversed(&mut self) -> Self {
-        let mut reversed = Self::new();
-        while let Some(link) = self.pop() {
-            reversed.push(link);
-        }
-        reversed
+    pub fn iter(&self) -> impl Iterator<Item = &T> {
+        core::iter::successors(self.first.as_deref(), |link| link.next.as_deref())
+            .map(|link| &link.item)
     }
 
-    /// Visits every item, and drops those for which `keep` says no. The order is reversed.
-    pub fn sweep(&mut self, mut keep: impl FnMut(&mut T) -> bool) {
-        let mut rest = core::mem::replace(self, Self::new());
-        while let Some(mut link) = rest.pop() {
-            if keep(&mut link.item) {
-                self.push(link);
-            }
-        }
-    }
-
-    #[cfg(feature = "debug")]
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
-        let mut rest = self.0.as_deref_mut();
+        let mut rest = self.first.as_deref_mut();
         core::iter::from_fn(move || {
             let Link { item, next } = rest.take()?;
             rest = next.as_deref_mut();
             Some(item)
         })
     }
-
-    pub fn iter(&self) -> impl Iterator<Item = &T> {
-        core::iter::successors(self.0.as_deref(), |link| link.next.as_deref())
-            .map(|link| &link.item)
-    }
 }
 
 /// Link by link, as the default would recurse to the depth of the list.
 impl<T> Drop for List<'_, T> {
     fn drop(&mut self) {
-        while self.pop().is_some() {}
+        while self.pop_front().is_some() {}
     }
 }

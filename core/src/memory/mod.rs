@@ -5,40 +5,53 @@
 //!
 //! **Records.** Every heap, resource, node and command is a record in a table slot. Handles count
 //! references to it as `Arc` does, and borrow the device, so none can be stale or outlive it. A
-//! mapped tile counts as a reference to its heap, a mapping to its resource, and a recorded command
-//! to both its resources. No record lies in memory that can be mapped.
+//! mapped tile counts as a reference to its heap, a mapping or a loan to its resource, and a
+//! recorded command to both its resources. No record lies in memory that can be mapped.
 //!
 //! **Bytes.** Resources alias and mappings nest, so heap memory is never a Rust reference. It is
 //! only copied to and from, through a [`Span`](crate::Span) that is cut with bounds checks from
-//! the heap's own. The one exception is a streamer's private upload buffer, which its source fills
-//! as a slice, under a lease.
+//! the heap's own. Reading or writing a span is `unsafe`.
 //!
-//! **Races.** Every copy, every safe access through a mapping, and every use of a page table first
-//! takes a *lease* on what it will read and write. Leases that conflict are never held together:
-//! queued work waits for its turn, and a call on the CPU gets [`Error::Busy`](crate::Error::Busy).
-//! Taking a lease never blocks, so there is no order to get wrong. A lease errs on the large side:
-//! a copy's covers its whole resources, and a reserved resource's may cover heaps that lie between
-//! those that it uses. The threads of one large copy share its lease, and write different bytes.
+//! **Races.** Every copy, every safe access through a mapping and every loan first makes a *claim*
+//! on the bytes that it will read and write. Claims are served in the order in which they were
+//! made, and two that conflict are never granted together. The code that touches heap memory is
+//! reached only through a type that a granted claim gives out. A claim covers what is touched, and
+//! of a texture, each tile that is. Queued work parks until it is its turn. A call on the CPU waits
+//! if the platform can, and otherwise gets [`Error::Busy`](crate::Error::Busy). The threads of one
+//! large copy share its claim, and write different bytes.
 //!
-//! **Raw pointers** to a mapping take no lease. Using one is `unsafe`, and the caller orders it
+//! **Page tables** each have a reader-writer lock. A claim on a reserved resource reads its table
+//! for as long as it lasts, so the heaps that it covers stay mapped, and so stay alive.
+//!
+//! **Raw pointers** to a mapping make no claim. Using one is `unsafe`, and the caller orders it
 //! against queued work with fences, as in Direct3D.
 
+mod addresses;
 mod allocator;
 mod arena;
+mod attachment;
+mod gate;
 mod heap;
-mod lease;
+mod heap_desc;
 mod list;
 mod pool;
+mod reach;
+mod tree;
 
+pub use addresses::GpuAddress;
+pub(crate) use addresses::{AddressOwner, GpuRange, TakenEntry};
+pub(crate) use allocator::Extent;
 pub(crate) use arena::Arena;
 #[cfg(feature = "debug")]
 pub(crate) use arena::Block;
-pub use arena::{MAX_REGIONS, RegionId};
-pub(crate) use heap::HeapRecord;
-pub use heap::{Heap, HeapDesc, HeapFlags, HeapId, HeapType, MemoryPool, OnRelease};
-pub(crate) use lease::{Access, Claims, Lease, Leased, Reach, ReadGuard};
+pub use arena::{MAX_REGIONS, RegionDesc, RegionId};
+pub(crate) use attachment::{Attachment, IfObserved};
+pub(crate) use gate::{Gate, Reader};
+pub use heap::{Heap, HeapId, OnRelease};
+pub(crate) use heap::{HeapRecord, HeapWatcher};
+pub use heap_desc::{HeapDesc, HeapFlags, HeapType, MemoryPool};
 pub(crate) use list::{Link, List};
-pub(crate) use pool::{Owned, Pools, Record, Reservation, Shared, slot_size};
+pub(crate) use pool::{Indexed, Owned, Pools, Record, Reservation, Shared, slot_size};
 pub use pool::{SLOT_ALIGNMENT, Storage, Table};
-
-pub(crate) use self::allocator::Extent;
+pub(crate) use reach::Reach;
+pub(crate) use tree::{Entry, Tree, Value};

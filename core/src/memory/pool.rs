@@ -7,7 +7,8 @@ use core::ops::{Deref, DerefMut};
 use core::ptr::NonNull;
 
 use crate::error::{Error, Result, Rule};
-use crate::sync::{AtomicBool, AtomicUsize, Lock, Ordering, const_fn, fence};
+use crate::platform::Platform;
+use crate::sync::{AtomicUsize, Guard, Lock, Ordering, const_fn, fence};
 
 /// What every slot's address must be a multiple of.
 pub const SLOT_ALIGNMENT: usize = 8;
@@ -26,13 +27,14 @@ const SATURATED: usize = 3 << (usize::BITS - 2);
 pub enum Table {
     /// One for each heap and each committed resource.
     Heaps,
-    /// One for each heap that is carved from a region, and for each free stretch between them.
+    /// One for each heap that is carved from a region, for each free stretch between them, and
+    /// for each range of GPU addresses that has been asked for.
     Extents,
     /// One for each resource.
     Resources,
     /// The nodes of reserved resources' page tables.
     PageNodes,
-    /// One for each recorded command, each call that waits in a queue, and each event.
+    /// One for each recorded command, each call that waits in a queue, each event and each loan.
     Commands,
     /// One for each queue and each fence.
     QueuesAndFences,
@@ -49,11 +51,10 @@ impl Table {
         Self::QueuesAndFences,
     ];
 
-    /// A heap's index has to fit a page-table entry, and a resource's a GPU virtual address.
+    /// A heap's index has to fit a page-table entry, and beyond that the limit only catches leaks.
     const fn max_slots(self) -> u32 {
         match self {
             Self::Heaps if usize::BITS < 64 => 1 << 15,
-            Self::Resources => (1 << 20) - 1,
             _ => 1 << 28,
         }
     }
@@ -104,21 +105,29 @@ struct Counts {
     touched: u32,
     /// In use or reserved.
     taken: u32,
+    /// The storage is known to have this many.
+    available: u32,
+}
+
+struct AllCounts {
+    tables: [Counts; Table::ALL.len()],
+    /// Whether the storage has been claimed for this device.
+    is_ours: bool,
 }
 
 /// The free slots of every table.
 pub(crate) struct Pools<'d> {
+    pub platform: &'d dyn Platform,
     storage: &'d dyn Storage,
-    /// Changes only under the lock.
-    is_ours: AtomicBool,
-    counts: Lock<[Counts; Table::ALL.len()]>,
+    counts: Lock<AllCounts>,
 }
 
 impl<'d> Pools<'d> {
     const_fn! {
-        pub fn new(storage: &'d dyn Storage) -> Self {
-            let empty = Counts { first_free: NONE, touched: 0, taken: 0 };
-            Self { storage, is_ours: AtomicBool::new(false), counts: Lock::new([empty; Table::ALL.len()]) }
+        pub fn new(platform: &'d dyn Platform, storage: &'d dyn Storage) -> Self {
+            let empty = Counts { first_free: NONE, touched: 0, taken: 0, available: 0 };
+            let counts = Lock::new(AllCounts { tables: [empty; Table::ALL.len()], is_ours: false });
+            Self { platform, storage, counts }
         }
     }
 
@@ -140,25 +149,25 @@ impl<'d> Pools<'d> {
     /// Sets `slots` aside, so that taking that many records cannot fail.
     pub fn reserve(&'d self, table: Table, slots: u32) -> Result<Reservation<'d>> {
         if slots > 0 {
-            self.count_in(&mut self.counts.lock()[table as usize], table, slots)?;
+            drop(self.count_in(table, slots)?);
         }
         Ok(Reservation { pools: self, table, slots })
     }
 
     /// Slots that are in use or reserved.
     pub fn taken(&self, table: Table) -> u32 {
-        self.counts.lock()[table as usize].taken
+        self.counts().tables[table as usize].taken
     }
 
     /// The live records of a table that holds only `T`.
     pub fn all<T: Indexed>(&'d self) -> impl Iterator<Item = Shared<'d, T>> {
-        let touched = self.counts.lock()[T::TABLE as usize].touched;
+        let touched = self.counts().tables[T::TABLE as usize].touched;
         (0..touched).filter_map(|index| self.find(index))
     }
 
     /// The record with this index, if it is alive.
     pub fn find<T: Indexed>(&'d self, index: u32) -> Option<Shared<'d, T>> {
-        if index >= self.counts.lock()[T::TABLE as usize].touched {
+        if index >= self.counts().tables[T::TABLE as usize].touched {
             return None;
         }
         let slot = self.slot(T::TABLE, index).cast::<Slot<T>>();
@@ -184,25 +193,37 @@ impl<'d> Pools<'d> {
         slot.cast()
     }
 
-    fn count_in(&self, counts: &mut Counts, table: Table, slots: u32) -> Result {
-        let taken = counts.taken.saturating_add(slots);
-        if taken > counts.touched {
-            let is_ours = self.is_ours.load(Ordering::Relaxed) || self.storage.claim();
-            self.is_ours.store(is_ours, Ordering::Relaxed);
-            Rule::StorageInUse.broken_if(!is_ours)?;
+    #[inline]
+    fn counts(&self) -> Guard<'_, AllCounts> {
+        self.counts.lock(self.platform)
+    }
+
+    /// Counts `slots` more as taken, and returns with the lock held.
+    fn count_in(&self, table: Table, slots: u32) -> Result<Guard<'_, AllCounts>> {
+        let mut available = 0;
+        loop {
+            let mut all = self.counts();
+            all.is_ours = all.is_ours || self.storage.claim();
+            Rule::StorageInUse.broken_if(!all.is_ours)?;
+            let counts = &mut all.tables[table as usize];
+            counts.available = counts.available.max(available);
+            let taken = counts.taken.saturating_add(slots);
+            if taken <= counts.available {
+                counts.taken = taken;
+                return Ok(all);
+            }
+            // The storage may have to ask the system for memory, so the lock goes first.
+            drop(all);
             if taken > table.max_slots() || self.storage.slot(table, taken - 1).is_none() {
                 return Err(Error::TableFull(table));
             }
+            available = taken;
         }
-        counts.taken = taken;
-        Ok(())
     }
 
     fn take(&'d self, table: Table, is_reserved: bool) -> Result<NonNull<Header<'d>>> {
-        let counts = &mut self.counts.lock()[table as usize];
-        if !is_reserved {
-            self.count_in(counts, table, 1)?;
-        }
+        let mut all = self.count_in(table, u32::from(!is_reserved))?;
+        let counts = &mut all.tables[table as usize];
         let index = counts.first_free.min(counts.touched);
         let slot = self.slot(table, index);
         // SAFETY: the slot is free, so only the holder of the lock uses it, but for the count.
@@ -222,7 +243,7 @@ impl<'d> Pools<'d> {
     unsafe fn put_back(table: Table, slot: NonNull<Header<'d>>) {
         // SAFETY: the slot has a header, and is the caller's until it is on the free list.
         unsafe {
-            let counts = &mut (*slot.as_ptr()).pools.counts.lock()[table as usize];
+            let counts = &mut (*slot.as_ptr()).pools.counts().tables[table as usize];
             counts.first_free = (&raw mut (*slot.as_ptr()).index).replace(counts.first_free);
             counts.taken -= 1;
         }
@@ -234,11 +255,6 @@ impl<'d> Pools<'d> {
 /// # Safety
 /// No other type names the same table.
 pub(crate) unsafe trait Indexed: Record {}
-
-// SAFETY: only heaps are kept in `Table::Heaps`.
-unsafe impl Indexed for super::HeapRecord<'_> {}
-// SAFETY: only resources are kept in `Table::Resources`.
-unsafe impl Indexed for crate::device::ResourceRecord<'_> {}
 
 /// Slots that are set aside. Those that are left go back when it is dropped.
 pub(crate) struct Reservation<'d> {
@@ -268,7 +284,7 @@ impl Drop for Reservation<'_> {
     #[inline]
     fn drop(&mut self) {
         if self.slots > 0 {
-            self.pools.counts.lock()[self.table as usize].taken -= self.slots;
+            self.pools.counts().tables[self.table as usize].taken -= self.slots;
         }
     }
 }
@@ -293,6 +309,18 @@ impl<'d, T: Record> Owned<'d, T> {
         let shared = Shared(ManuallyDrop::new(self).0, PhantomData);
         shared.header().references.store(ONE, Ordering::Release);
         shared
+    }
+
+    /// Its place in its table, which no other live record has.
+    pub fn index(&self) -> u32 {
+        // SAFETY: the slot has a header, whose index does not change while the record is alive.
+        unsafe { (*self.0.as_ptr()).header.index }
+    }
+
+    /// The record's address, which stays good when the handle moves.
+    pub fn as_ptr(&self) -> NonNull<T> {
+        // SAFETY: the record lies within its slot.
+        unsafe { NonNull::new_unchecked(&raw mut (*self.0.as_ptr()).record) }
     }
 }
 
@@ -340,11 +368,6 @@ impl<'d, T: Record> Shared<'d, T> {
     #[inline]
     pub fn pools(&self) -> &'d Pools<'d> {
         self.header().pools
-    }
-
-    #[cfg(feature = "debug")]
-    pub fn references(&self) -> usize {
-        self.header().references.load(Ordering::Relaxed).div_ceil(ONE)
     }
 
     /// Counts `count` more references, which the caller keeps track of.

@@ -8,16 +8,15 @@
 mod entry;
 mod writer;
 
-use core::mem::ManuallyDrop;
 use core::ops::Range;
 
 pub(crate) use entry::Entry;
 pub use entry::HeapTile;
-pub(crate) use writer::{Change, Writer};
+pub(crate) use writer::{Change, Listener, Writer};
 
 use crate::bytes::Span;
 use crate::layout::TILE_SIZE;
-use crate::memory::{HeapRecord, Owned, Pools, Reach, Record, Shared, Table};
+use crate::memory::{Heap, HeapRecord, Owned, Pools, Reach, Record, Shared, Table};
 use crate::swizzle::Pages;
 
 /// Small nodes waste less of a microcontroller's RAM, and large ones make for shallow trees.
@@ -50,15 +49,24 @@ pub(crate) struct PageTable<'d> {
     leaves: u32,
     /// Covers every heap that has been mapped since the table was last empty.
     reach: Reach,
-    /// A pointer, so that firmware with no reserved resource does not link what it points to.
-    release_all: fn(&'d Pools<'d>, &Tree<'d>),
 }
 
 impl<'d> PageTable<'d> {
     pub fn new(pools: &'d Pools<'d>, tiles: u32) -> Self {
-        let (root_shift, release_all) = (root_shift(tiles), writer::release_all);
-        let leaves = tiles.div_ceil(FANOUT as u32);
-        Self { pools, root: None, root_shift, leaves, reach: Reach::NOTHING, release_all }
+        let (root_shift, leaves) = (root_shift(tiles), tiles.div_ceil(FANOUT as u32));
+        Self { pools, root: None, root_shift, leaves, reach: Reach::NOTHING }
+    }
+
+    /// Unmaps every tile, as must be done before the table goes, or its heaps would leak.
+    pub fn clear(&mut self, tiles: u32, listener: Option<&dyn Listener>) {
+        if let Some(listener) = listener.filter(|_| self.root.is_some()) {
+            let mapped = self.stretches(0..tiles).filter(|stretch| stretch.entry.is_mapped());
+            mapped.for_each(|it| {
+                listener.change(Change { entry: Entry::UNMAPPED, advances: false, ..it })
+            });
+            listener.flush();
+        }
+        writer::release_all(self.pools, &self.root.take());
     }
 
     #[inline]
@@ -93,6 +101,15 @@ impl<'d> PageTable<'d> {
         Change { first: start, count: end - start, entry, advances: entry.is_mapped() }
     }
 
+    /// All of `tiles`, as stretches that are mapped alike.
+    pub fn stretches(&self, mut tiles: Range<u32>) -> impl Iterator<Item = Change> {
+        core::iter::from_fn(move || {
+            let stretch = (!tiles.is_empty()).then(|| self.stretch(tiles.clone(), false))?;
+            tiles.start += stretch.count;
+            Some(stretch)
+        })
+    }
+
     /// Whether it is plain from the root that no leaf is missing.
     #[inline]
     fn is_fully_grown(&self) -> bool {
@@ -117,13 +134,13 @@ impl<'d> PageTable<'d> {
         }
     }
 
-    /// The heap that `tile` is mapped to, and the tile of it.
+    /// The heap and offset behind a byte of the resource.
     #[inline]
-    pub fn target(&self, tile: u32) -> Option<(ManuallyDrop<Shared<'d, HeapRecord<'d>>>, u32)> {
-        let HeapTile { heap, tile } = self.entry(tile).target()?;
-        // SAFETY: the entry keeps its heap alive, and callers use the handle only while they
-        // borrow the table.
-        Some((unsafe { self.pools.peek(heap.0) }, tile))
+    pub fn target(&self, offset: u64) -> Option<(Heap<'d>, u64)> {
+        let HeapTile { heap, tile } = self.entry((offset / TILE_SIZE) as u32).target()?;
+        // SAFETY: the entry keeps its heap alive while the handle is cloned.
+        let heap = Heap(Shared::clone(&*unsafe { self.pools.peek(heap.0) }));
+        Some((heap, u64::from(tile) * TILE_SIZE + offset % TILE_SIZE))
     }
 }
 
@@ -135,14 +152,10 @@ impl Pages for PageTable<'_> {
 
     #[inline]
     fn page(&self, index: u32) -> Option<Span<'_>> {
-        let (heap, tile) = self.target(index)?;
+        let HeapTile { heap, tile } = self.entry(index).target()?;
+        // SAFETY: the entry keeps its heap alive for as long as the table is borrowed.
+        let heap = unsafe { self.pools.peek::<HeapRecord>(heap.0) };
         Some(heap.memory().part(u64::from(tile) * TILE_SIZE, TILE_SIZE))
-    }
-}
-
-impl Drop for PageTable<'_> {
-    fn drop(&mut self) {
-        (self.release_all)(self.pools, &self.root);
     }
 }
 

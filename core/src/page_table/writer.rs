@@ -1,7 +1,8 @@
 //! Changing a page table, all or nothing.
 //!
-//! The changes are walked up to three times. The first pass only adds the nodes that will be needed,
-//! and is the only one that can fail. The second writes the entries. The third frees empty nodes.
+//! The changes are walked several times. The first pass only adds the nodes that will be needed, and
+//! is the only one that can fail. The next tells a listener, if there is one, while the old entries
+//! still keep their heaps alive. Then one writes the entries, and the last frees empty nodes.
 #![allow(unsafe_code)]
 
 use core::ops::Range;
@@ -27,9 +28,17 @@ impl Change {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Pass {
+/// Hears of a table's changes just before they are made.
+pub(crate) trait Listener {
+    fn change(&self, change: Change);
+    /// That was the last of this batch.
+    fn flush(&self);
+}
+
+#[derive(Clone, Copy)]
+enum Pass<'a> {
     Grow,
+    Tell(&'a dyn Listener),
     Write,
     Prune,
 }
@@ -48,7 +57,7 @@ impl Tally {
 pub(crate) struct Writer<'a, 'd> {
     table: &'a mut PageTable<'d>,
     nodes: &'a mut Reservation<'d>,
-    pass: Pass,
+    pass: Pass<'a>,
     error: Option<Error>,
     needs_pruning: bool,
     /// At most this many changes have been written.
@@ -66,11 +75,13 @@ struct References<'d> {
 impl<'d> PageTable<'d> {
     /// Makes the changes that `changes` gives the writer, or none if `nodes` runs out.
     ///
-    /// `changes` is called several times, and gives the same each time. Every heap that it names
-    /// has the tiles named, and is kept alive by a handle or by an entry that is yet to be changed.
-    pub fn rewrite(
+    /// # Safety
+    /// `changes` is called several times, and names the same tiles each time. Every heap that it
+    /// names is of this device, and is kept alive by a handle or by an entry that is yet to be changed.
+    pub unsafe fn rewrite(
         &mut self,
         nodes: &mut Reservation<'d>,
+        listener: Option<&dyn Listener>,
         changes: &dyn Fn(&mut Writer<'_, 'd>),
     ) -> Result {
         let references = References::new(self.pools, self.reach);
@@ -85,6 +96,11 @@ impl<'d> PageTable<'d> {
         };
         changes(&mut writer);
         if writer.error.is_none() {
+            if let Some(listener) = listener {
+                writer.pass = Pass::Tell(listener);
+                changes(&mut writer);
+                listener.flush();
+            }
             writer.pass = Pass::Write;
             changes(&mut writer);
             writer.references.settle();
@@ -114,10 +130,11 @@ impl<'d> Writer<'_, 'd> {
 
     #[inline(always)]
     pub fn set(&mut self, change: Change) {
-        self.changes += usize::from(self.pass == Pass::Write);
+        self.changes += usize::from(matches!(self.pass, Pass::Write));
         match self.pass {
             Pass::Grow if change.entry.is_mapped() => self.grow(change.tiles()),
             Pass::Grow => {}
+            Pass::Tell(listener) => listener.change(change),
             Pass::Write if change.count == 1 => self.write_one(change.first, change.entry),
             Pass::Write => self.write(change),
             Pass::Prune if change.count > 0 => {
@@ -136,6 +153,9 @@ impl<'d> Writer<'_, 'd> {
                 self.grow_each(entries.filter(|change| change.1.is_mapped()).map(|change| change.0))
             }
             Pass::Grow => {}
+            Pass::Tell(listener) => entries.for_each(|(first, entry)| {
+                listener.change(Change { first, count: 1, entry, advances: false })
+            }),
             Pass::Write => self.write_each(heap, entries),
             Pass::Prune => entries.for_each(|(tile, _)| {
                 prune(&mut self.table.root, self.table.root_shift, tile..tile + 1)

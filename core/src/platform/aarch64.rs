@@ -32,14 +32,6 @@ impl CacheType {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Aarch64;
 
-impl Aarch64 {
-    fn maintain(&self, memory: Span, operation: impl Fn(usize)) {
-        lines(memory, 4 << CacheType::read().smallest_line()).for_each(operation);
-        // Without it, a later load could be served before the line has gone.
-        self.store_barrier();
-    }
-}
-
 // SAFETY: the granule covers the longest line of any level, no operation discards a dirty line,
 // and addresses are handed back as they are given.
 unsafe impl Platform for Aarch64 {
@@ -55,21 +47,16 @@ unsafe impl Platform for Aarch64 {
     }
 
     fn clean(&self, memory: Span) {
-        // SAFETY: the line touches allocated memory, and what the CPU sees of it does not change.
-        self.maintain(memory, |line| unsafe {
-            asm!("dc cvac, {}", in(reg) line, options(nostack, preserves_flags));
-        });
+        // On early Cortex-A53s a plain clean can be lost (errata 826319, 827319 and 824069).
+        self.clean_and_invalidate(memory);
     }
 
     fn clean_and_invalidate(&self, memory: Span) {
-        // SAFETY: the line touches allocated memory, and is written back before it is dropped.
-        self.maintain(memory, |line| unsafe {
-            asm!("dc civac, {}", in(reg) line, options(nostack, preserves_flags));
-        });
-    }
-
-    fn store_barrier(&self) {
-        // SAFETY: a barrier only waits.
-        unsafe { asm!("dsb sy", options(nostack, preserves_flags)) }
+        for line in lines(memory, 4 << CacheType::read().smallest_line()) {
+            // SAFETY: the line touches allocated memory, and is written back before it is dropped.
+            unsafe { asm!("dc civac, {}", in(reg) line, options(nostack, preserves_flags)) }
+        }
+        // Without it, a later load could be served before the line has gone.
+        self.store_barrier();
     }
 }

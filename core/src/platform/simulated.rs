@@ -3,7 +3,7 @@
 use core::ops::Range;
 use core::ptr::NonNull;
 
-use super::{CpuPage, Platform, lines};
+use super::{BusAddress, Coherent, CpuPage, Platform, lines};
 use crate::bytes::Span;
 use crate::error::{Quantity, Result, Rule};
 use crate::sync::Lock;
@@ -13,12 +13,13 @@ const DISTURBED_LINES: usize = 4;
 
 /// How much cache work has been asked for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct CacheCounts {
     /// Lines that were cleaned and kept.
     pub cleaned_lines: u64,
     /// Lines that were cleaned and invalidated.
     pub invalidated_lines: u64,
-    /// Store barriers.
+    /// Store barriers and load barriers.
     pub barriers: u64,
 }
 
@@ -104,8 +105,8 @@ impl<'a> SimulatedCache<'a> {
         let len = write_back + write_combine;
         let [cpu, clean, ram] =
             [0, 1, 2].map(|i| backing.part((skip + i * len) as u64, len as u64));
-        clean.copy_from(cpu);
-        ram.copy_from(cpu);
+        Self::copy(clean, cpu);
+        Self::copy(ram, cpu);
         let state = Lock::new(State { seed, counts: CacheCounts::default(), is_cleaning: false });
         Ok(Self { cpu, clean, ram, write_back_len: write_back, line, state })
     }
@@ -119,18 +120,18 @@ impl<'a> SimulatedCache<'a> {
     }
 
     /// Reads as another bus master would: past the cache.
-    pub fn bus_read(&self, address: u64, out: &mut [u8]) -> Result {
+    pub fn bus_read(&self, address: impl Into<BusAddress>, out: &mut [u8]) -> Result {
         let out = crate::BytesMut::from(out).0;
-        let offset = self.bus_offset(address, out.len())?;
-        out.copy_from(self.ram.part(offset, out.len() as u64));
+        let offset = self.bus_offset(address.into(), out.len())?;
+        Self::copy(out, self.ram.part(offset, out.len() as u64));
         Ok(())
     }
 
     /// Writes as another bus master would: the cache does not notice.
-    pub fn bus_write(&self, address: u64, data: &[u8]) -> Result {
+    pub fn bus_write(&self, address: impl Into<BusAddress>, data: &[u8]) -> Result {
         let data = crate::Bytes::from(data).0;
-        let (start, len) = (self.bus_offset(address, data.len())?, data.len() as u64);
-        self.ram.part(start, len).copy_from(data);
+        let (start, len) = (self.bus_offset(address.into(), data.len())?, data.len() as u64);
+        Self::copy(self.ram.part(start, len), data);
         // Write-combined memory is not cached, so the CPU sees that part at once.
         let uncached = start.max(self.write_back_len as u64).min(start + len);
         self.refill(uncached as usize..(start + len) as usize);
@@ -139,16 +140,16 @@ impl<'a> SimulatedCache<'a> {
 
     /// The work asked for since the last call.
     pub fn take_counts(&self) -> CacheCounts {
-        core::mem::take(&mut self.state.lock().counts)
+        core::mem::take(&mut self.state.lock(&Coherent).counts)
     }
 
     /// Whether a clean has had no barrier after it yet. Here its lines are in RAM already, but on
     /// hardware they may not be, so a driver must not start another bus master now.
     pub fn is_cleaning(&self) -> bool {
-        self.state.lock().is_cleaning
+        self.state.lock(&Coherent).is_cleaning
     }
 
-    fn bus_offset(&self, address: u64, len: usize) -> Result<u64> {
+    fn bus_offset(&self, BusAddress(address): BusAddress, len: usize) -> Result<u64> {
         let Range { start, end } = self.cpu.addresses();
         Quantity::BusAddress.at_least(address, start as u64)?;
         Quantity::BusAddress.at_most(address.saturating_add(len as u64), end as u64)?;
@@ -175,7 +176,7 @@ impl<'a> SimulatedCache<'a> {
 
     fn disturb(&self) {
         let lines = (self.write_back_len / self.line) as u64;
-        let mut state = self.state.lock();
+        let mut state = self.state.lock(&Coherent);
         let Some(seed) = state.seed.as_mut().filter(|_| lines > 0) else { return };
         for _ in 0..DISTURBED_LINES {
             *seed = seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
@@ -192,18 +193,30 @@ impl<'a> SimulatedCache<'a> {
 
     fn commit(&self, bytes: Range<usize>) {
         for view in [self.ram, self.clean] {
-            Self::cut(view, &bytes).copy_from(Self::cut(self.cpu, &bytes));
+            Self::copy(Self::cut(view, &bytes), Self::cut(self.cpu, &bytes));
         }
     }
 
     fn refill(&self, bytes: Range<usize>) {
         for view in [self.cpu, self.clean] {
-            Self::cut(view, &bytes).copy_from(Self::cut(self.ram, &bytes));
+            Self::copy(Self::cut(view, &bytes), Self::cut(self.ram, &bytes));
         }
+    }
+
+    fn copy(dst: Span, src: Span) {
+        // SAFETY: each is a slice of the caller's or simulated memory, which by the promise of
+        // `new` only this thread uses, and through no reference.
+        unsafe { dst.copy_from(src) }
     }
 
     fn cut(view: Span<'a>, bytes: &Range<usize>) -> Span<'a> {
         view.part(bytes.start as u64, bytes.len() as u64)
+    }
+}
+
+impl core::fmt::Debug for SimulatedCache<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "SimulatedCache({} bytes in lines of {})", self.cpu.len(), self.line)
     }
 }
 
@@ -220,19 +233,23 @@ unsafe impl Platform for SimulatedCache<'_> {
 
     fn clean(&self, memory: Span) {
         let lines = self.maintain(memory, false);
-        let mut state = self.state.lock();
+        let mut state = self.state.lock(&Coherent);
         state.counts.cleaned_lines += lines;
         state.is_cleaning |= lines > 0;
     }
 
     fn clean_and_invalidate(&self, memory: Span) {
         let lines = self.maintain(memory, true);
-        self.state.lock().counts.invalidated_lines += lines;
+        self.state.lock(&Coherent).counts.invalidated_lines += lines;
+    }
+
+    fn load_barrier(&self) {
+        self.state.lock(&Coherent).counts.barriers += 1;
     }
 
     fn store_barrier(&self) {
         const PAGE: usize = 4096;
-        let mut state = self.state.lock();
+        let mut state = self.state.lock(&Coherent);
         (state.counts.barriers, state.is_cleaning) = (state.counts.barriers + 1, false);
         drop(state);
         self.disturb();

@@ -129,3 +129,16 @@ fn the_unused_byte_of_24_bit_depth_is_zero_for_the_bus_too() {
         Ok(())
     });
 }
+
+#[test]
+fn one_texel_costs_one_line_of_its_tile() {
+    on_each_cache(|machine| {
+        let desc = ResourceDesc::texture_2d(Format::R8G8B8A8_UNORM, 128, 128);
+        let texture = machine.device.create_committed_resource(&desc, CACHED)?;
+        let area = Some(TexelBox::rect(77, 33, 1, 1));
+        assert_eq!(machine.lines_touched(|| texture.write(0, area, b"rgba", Pitch::TIGHT)), [1, 1]);
+        let offset = Pattern::standard_2d(4)?.offset([77, 33, 0], 0);
+        assert_eq!(machine.bus_read(&texture, offset.into(), 4), b"rgba");
+        Ok(())
+    });
+}

@@ -77,3 +77,25 @@ fn the_callers_memory_must_be_whole_lines() {
         Ok(())
     });
 }
+
+#[test]
+fn the_callers_memory_is_cached_unless_they_say_otherwise_whatever_the_heap_type() {
+    for heap_type in [HeapType::Upload, HeapType::GpuUpload, UNCACHED, HeapType::Readback] {
+        on_cache(32, None, |machine| {
+            let says = [None, Some(CpuPage::WriteCombine)];
+            for ((memory, _), adopted_as) in machine.cache.regions().zip(says) {
+                let desc = HeapDesc { adopted_as, ..heap_type.into() };
+                // SAFETY: nothing else uses the simulated memory.
+                let heap = unsafe { machine.device.create_raw_heap(memory, desc, None)? };
+                let buffer =
+                    machine.device.create_placed_resource(&heap, 0, &ResourceDesc::buffer(64))?;
+                let mapping = buffer.map(0)?;
+                mapping.write(0, b"hello")?;
+                let cleaned = u64::from(adopted_as.is_none());
+                assert_eq!(machine.lines_touched(|| mapping.unmap(0..5)), [cleaned, 0]);
+                assert_eq!(machine.bus_read(&buffer, 0, 5), b"hello");
+            }
+            Ok(())
+        });
+    }
+}

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod copies;
+mod dma;
 mod heaps;
 mod mappings;
 mod simulation;
@@ -40,13 +41,19 @@ fn on_each_cache(test: impl Fn(&Machine) -> Result) {
 
 /// The device has no regions yet.
 fn on_cache(line: usize, seed: Option<u64>, test: impl FnOnce(&Machine) -> Result) {
+    with_cache(line, seed, |cache| {
+        let tables = Tables::<8, 8, 4, 8, 2>::new();
+        let device = &Device::new(cache, &tables, Options::DEFAULT);
+        test(&Machine { cache, device, line: line as u64 })
+    });
+}
+
+fn with_cache(line: usize, seed: Option<u64>, test: impl FnOnce(&SimulatedCache) -> Result) {
     let (write_back, write_combine) = (6 * TILE, 2 * TILE);
     let mut backing = vec![0xEE; SimulatedCache::backing_size(write_back, write_combine, line)];
     // SAFETY: the test has one thread, and forms no reference into the memory.
     let cache = unsafe { SimulatedCache::new(&mut backing, write_back, write_combine, line, seed) };
-    let (cache, tables) = (&cache.unwrap(), Tables::<8, 8, 4, 8, 2>::new());
-    let device = &Device::new(cache, &tables, Options::DEFAULT);
-    test(&Machine { cache, device, line: line as u64 }).unwrap();
+    test(&cache.unwrap()).unwrap();
 }
 
 impl<'d> Machine<'d> {
@@ -58,7 +65,7 @@ impl<'d> Machine<'d> {
         self.bus_read_at(resource.bus_address().unwrap() + offset, len)
     }
 
-    fn bus_read_at(&self, address: u64, len: usize) -> Vec<u8> {
+    fn bus_read_at(&self, address: impl Into<BusAddress>, len: usize) -> Vec<u8> {
         assert!(!self.cache.is_cleaning(), "a barrier is missing after a clean");
         let mut bytes = vec![0; len];
         self.cache.bus_read(address, &mut bytes).unwrap();

@@ -67,8 +67,12 @@ fn write_combined_memory_needs_a_barrier_and_no_cache_work() {
     on_each_cache(|machine| {
         let buffer = machine.buffer(256, HeapType::Upload);
         machine.cache.take_counts();
-        drop(buffer.map_readable(0, ..)?);
         let only_a_barrier = CacheCounts { barriers: 1, ..CacheCounts::default() };
+        let mapping = buffer.map_readable(0, ..)?;
+        assert_eq!(machine.cache.take_counts(), only_a_barrier);
+        mapping.invalidate(..)?;
+        assert_eq!(machine.cache.take_counts(), only_a_barrier);
+        drop(mapping);
         assert_eq!(machine.cache.take_counts(), only_a_barrier);
         Ok(())
     });

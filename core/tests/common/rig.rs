@@ -65,7 +65,7 @@ impl Snapshot {
 
 /// The bytes of a heap, read without the device's help. No other thread may be using them.
 pub fn bytes_of(heap: &Heap) -> Vec<u8> {
-    let start = std::ptr::with_exposed_provenance::<u8>(heap.bus_address() as usize);
+    let start = std::ptr::with_exposed_provenance::<u8>(heap.bus_address().0 as usize);
     // SAFETY: on the platforms of these tests a bus address is a pointer, and the heap is alive.
     unsafe { std::slice::from_raw_parts(start, heap.size() as usize) }.to_vec()
 }

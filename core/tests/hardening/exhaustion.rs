@@ -12,6 +12,14 @@ use crate::rig::*;
 const SLOTS: u32 = 40;
 /// Tiles this far apart share no node but the root, on any target.
 const APART: u32 = 1 << 20;
+/// Such a heap leaves no gap before it, and so takes exactly one extent.
+const PACKED: HeapDesc = HeapDesc {
+    heap_type: CACHED,
+    flags: HeapFlags::empty(),
+    alignment: 16,
+    region: None,
+    adopted_as: None,
+};
 
 /// Tables of which only one can fill.
 struct OneShort(HostTables, Table);
@@ -74,7 +82,7 @@ impl<'d> Shortage<'_, 'd> {
         let reserve = move || device.create_reserved_resource(&ResourceDesc::buffer(1));
         move || {
             Ok(match table {
-                Table::Heaps | Table::Extents => Box::new(device.create_heap(16, CACHED)?),
+                Table::Heaps | Table::Extents => Box::new(device.create_heap(16, PACKED)?),
                 Table::Resources => Box::new(reserve()?),
                 Table::Commands => Box::new(fence.event(1)?),
                 Table::QueuesAndFences => Box::new(device.create_fence(0)?),
@@ -124,7 +132,7 @@ fn a_region_needs_an_extent() {
     let device = Device::new(&Coherent, &tables, Options::DEFAULT);
     device.add_region(first, CpuPage::WriteBack).unwrap();
     let rig = Rig { device: &device, queue: device.create_queue().unwrap() };
-    let heaps: Vec<_> = std::iter::from_fn(|| device.create_heap(16, CACHED).ok()).collect();
+    let heaps: Vec<_> = std::iter::from_fn(|| device.create_heap(16, PACKED).ok()).collect();
     rig.refuses(Error::TableFull(Table::Extents), || {
         device.add_region(refused, CpuPage::WriteBack)
     });
@@ -286,4 +294,13 @@ fn fixed_tables_hold_all_their_heaps_however_many_holes_lie_between() {
     let mut heaps: Vec<_> = (0..HEAPS - 1).map(pair).collect();
     heaps.push(create(HEAPS).unwrap());
     assert_eq!(create(0).err(), Some(Error::TableFull(Table::Heaps)));
+}
+
+#[test]
+fn waiting_for_a_value_that_is_reached_takes_no_slot() {
+    let tables = Tables::<0, 0, 0, 0, 2>::new();
+    let device = Device::new(&Coherent, &tables, Options::DEFAULT);
+    let (fence, queue) = (device.create_fence(3).unwrap(), device.create_queue().unwrap());
+    assert_eq!([fence.wait(3), queue.wait(&fence, 2)], [Ok(()); 2]);
+    assert_eq!(fence.wait(4), Err(Error::TableFull(Table::Commands)));
 }

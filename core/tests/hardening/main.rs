@@ -8,7 +8,7 @@ mod model;
 mod rig;
 
 mod churn;
+mod claims;
 mod exhaustion;
-mod leases;
 mod random_calls;
 mod threads;

@@ -31,9 +31,10 @@ fn run(seeds: Range<u64>, is_coherent: bool, options: Options) -> Tally {
 #[test]
 fn the_device_follows_the_model() {
     let tally = run(seeds(0..150), true, Options::DEFAULT);
-    assert_eq!(tally.len(), 15, "some kind of call was never made");
+    assert_eq!(tally.len(), 16, "some kind of call was never made");
     for (call, [refused, accepted]) in tally {
-        assert!(accepted > 0 && (refused > 0 || call == "create_heap"), "{call} went only one way");
+        let is_never_refused = ["create_heap", "a piece for the engine"].contains(&call);
+        assert!(accepted > 0 && (refused > 0 || is_never_refused), "{call} went only one way");
     }
 }
 

@@ -13,16 +13,6 @@ fn on_threads(job: impl Fn(u8) + Sync) {
     thread::scope(|scope| (0..THREADS).for_each(|index| _ = scope.spawn(move || job(index))));
 }
 
-/// Repeats a call on the CPU for as long as another thread is in its way.
-fn patiently<T>(mut call: impl FnMut() -> Result<T>) -> T {
-    loop {
-        match call() {
-            Err(Error::Busy) => thread::yield_now(),
-            result => return result.unwrap(),
-        }
-    }
-}
-
 #[test]
 fn maps_nest_across_threads_and_the_count_returns_to_zero() {
     with_rig(|rig| {
@@ -108,11 +98,11 @@ fn remap_and_copy(options: Options) {
                         .update_tile_mappings(&texture, &TileUpdate::whole(&rig.heap(2)))
                         .unwrap(),
                     1 => queue.execute(&list).unwrap(),
-                    2 => patiently(|| texture.write(0, None, &data, Pitch::TIGHT)),
-                    3 => drop(patiently(|| rig.device.translate(texture.gpu_address()))),
-                    4 => patiently(|| upload.map(0)?.write(0, &data)),
+                    2 => texture.write(0, None, &data, Pitch::TIGHT).unwrap(),
+                    3 => drop(rig.device.translate(texture.gpu_address()).unwrap()),
+                    4 => upload.map(0).unwrap().write(0, &data).unwrap(),
                     _ => {
-                        patiently(|| texture.read_tiles(&run(0, 2), &mut seen));
+                        texture.read_tiles(&run(0, 2), &mut seen).unwrap();
                         assert!(seen[1..] == seen[..2 * TILE - 1], "a copy was torn");
                     }
                 }

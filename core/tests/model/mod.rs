@@ -17,17 +17,23 @@ use std::fmt::Debug;
 use std::rc::{Rc, Weak};
 
 use choices::Choices;
+use tilemem::dma::{SimulatedEngine, SimulatedMmu};
 use tilemem::platform::{CpuPage, Platform, SimulatedCache};
 use tilemem::swizzle::{Engine, Kernel};
-use tilemem::{Capabilities, Device, Error, HeapTile, Options, Span, Tier};
+use tilemem::{Capabilities, Device, Error, HeapTile, Options, Span, TILE_SIZE, Tier};
 
 /// Small enough that heaps often do not fit.
 const REGION_SIZES: [usize; 2] = [28 << 16, 4 << 16];
 
+/// The simulated MMU follows so many resources, and so many tiles of each.
+const MMU_SIZE: [usize; 2] = [12, 200];
+type Mmu = SimulatedMmu<{ MMU_SIZE[0] }, { MMU_SIZE[1] }>;
+
 /// How often each call was refused, and how often accepted.
 pub type Tally = BTreeMap<&'static str, [u32; 2]>;
 
-/// Drives a new device until `bytes` run out. The first few choose its tier and its engine.
+/// Drives a new device until `bytes` run out. The first few choose its tier, its kernel, and
+/// whether it has a copy engine and an MMU.
 pub fn run(bytes: &[u8], is_coherent: bool, options: Options, tally: &mut Tally) {
     let mut choices = Choices::new(bytes);
     let [cached, uncached] = REGION_SIZES;
@@ -47,7 +53,7 @@ pub fn run(bytes: &[u8], is_coherent: bool, options: Options, tally: &mut Tally)
         let regions = vec![(region, CpuPage::WriteBack)];
         // The debug layer takes its own memory from such a platform, and leaves the region alone.
         let platform = &tilemem_host::HostMemory::default();
-        let machine = Machine { platform, regions, read: &bus.0, write: &bus.1 };
+        let machine = Machine { platform, cache: None, regions, read: &bus.0, write: &bus.1 };
         drive(choices, &machine, options, tally);
     } else {
         let mut memory = vec![0xEE; SimulatedCache::backing_size(cached, uncached, line)];
@@ -57,6 +63,7 @@ pub fn run(bytes: &[u8], is_coherent: bool, options: Options, tally: &mut Tally)
             unsafe { SimulatedCache::new(&mut memory, cached, uncached, line, seed) }.unwrap();
         let machine = Machine {
             platform: &cache,
+            cache: Some(&cache),
             regions: cache.regions().collect(),
             read: &|from, out| cache.bus_read(from, out).unwrap(),
             write: &|to, data| cache.bus_write(to, data).unwrap(),
@@ -67,6 +74,7 @@ pub fn run(bytes: &[u8], is_coherent: bool, options: Options, tally: &mut Tally)
 
 struct Machine<'a> {
     platform: &'a dyn Platform,
+    cache: Option<&'a SimulatedCache<'a>>,
     regions: Vec<(Span<'a>, CpuPage)>,
     /// Accesses by another bus master.
     read: &'a dyn Fn(u64, &mut [u8]),
@@ -93,6 +101,10 @@ struct World<'d> {
     machine: &'d Machine<'d>,
     device: &'d Device<'d>,
     tier: Tier,
+    engine: Option<&'d SimulatedEngine<'d>>,
+    mmu: Option<&'d Mmu>,
+    /// The queue that was used last. While the engine works for it, no other is used.
+    queue: usize,
     /// The handles that the program holds.
     heaps: Vec<Heap<'d>>,
     resources: Vec<Resource<'d>>,
@@ -111,7 +123,13 @@ fn drive(mut choices: Choices, machine: &Machine, options: Options, tally: &mut 
     let tier =
         choices.pick(&[Tier::Four, Tier::Four, Tier::Four, Tier::Three, Tier::Two, Tier::One]);
     let kernel = Some(choices.pick(&Kernel::available().collect::<Vec<_>>()));
+    // SAFETY: the device's platform is that cache, or has the CPU's addresses on the bus.
+    let engine = unsafe { SimulatedEngine::new(machine.cache, choices.within(0..=255).into()) };
+    let mmu = Mmu::default();
+    let (engine, mmu) = (choices.one_in(2).then_some(&engine), choices.one_in(4).then_some(&mmu));
     let options = Options {
+        copy_engine: engine.map(|engine| engine as _),
+        page_table_sink: mmu.map(|mmu| mmu as _),
         capabilities: Capabilities { tier, ..Capabilities::DEFAULT },
         engine: Engine { kernel, workers: None, streaming_from: choices.pick(&[u64::MAX, 0]) },
         ..options
@@ -128,6 +146,9 @@ fn drive(mut choices: Choices, machine: &Machine, options: Options, tally: &mut 
         machine,
         device: &device,
         tier,
+        engine,
+        mmu,
+        queue: 0,
         heaps: Vec::new(),
         resources: Vec::new(),
         all_heaps: Vec::new(),
@@ -140,9 +161,14 @@ fn drive(mut choices: Choices, machine: &Machine, options: Options, tally: &mut 
     };
     while !world.choices.is_spent() {
         world.step();
+        while world.is_engine_busy() && world.choices.one_in(2) && !world.choices.is_spent() {
+            world.step_behind_the_engine();
+        }
         world.compare();
     }
     world.release_queues();
+    let pieces = engine.map_or(0, SimulatedEngine::pieces) as u32;
+    world.tally.entry("a piece for the engine").or_default()[1] += pieces;
     *tally = std::mem::take(&mut world.tally);
     drop(world);
     assert_eq!(device.statistics(), at_first);
@@ -166,6 +192,22 @@ impl World<'_> {
             26 => self.access_mapping(),
             27..=28 => self.write_from_the_bus(),
             29 => self.execute(),
+            _ => self.use_fence(),
+        };
+    }
+
+    fn is_engine_busy(&self) -> bool {
+        self.engine.is_some_and(SimulatedEngine::is_busy)
+    }
+
+    /// A call that must not disturb the copy which the engine is in the middle of.
+    fn step_behind_the_engine(&mut self) {
+        let _: Option<()> = match self.choices.within(0..=5) {
+            0 => self.update_tile_mappings(),
+            1 => self.map_tiles(),
+            2 => self.copy_tile_mappings(),
+            3 => self.drop_handle(),
+            4 => self.execute(),
             _ => self.use_fence(),
         };
     }
@@ -214,6 +256,14 @@ impl World<'_> {
             });
             let mappings = real.tile_mappings().unwrap();
             assert!(mappings.mapped(0..u32::MAX).eq(expected), "the mappings of {real:?} differ");
+            let Some(mmu) = self.mmu.filter(|_| (real.id().0 as usize) < MMU_SIZE[0]) else {
+                continue;
+            };
+            for (tile, entry) in (0..MMU_SIZE[1] as u64).zip(entries.iter()) {
+                let expected =
+                    entry.as_ref().map(|(heap, at)| heap.bus_address + u64::from(*at) * TILE_SIZE);
+                assert_eq!(mmu.translate(real.id(), tile * TILE_SIZE).map(u64::from), expected);
+            }
         }
     }
 

@@ -138,7 +138,8 @@ impl<'d> World<'d> {
     }
 
     fn adopt(&mut self, real: &tilemem::Heap, size: u64, heap_type: HeapType) -> Rc<memory::Heap> {
-        let (id, bus_address) = (real.id(), real.bus_address());
+        let (id, bus_address) = (real.id(), real.bus_address().0);
+        assert_eq!(bus_address % u64::from(real.desc().alignment), 0);
         let bytes = RefCell::new(vec![0; size as usize]);
         let heap = Rc::new(memory::Heap { id, bus_address, heap_type, bytes });
         self.all_heaps.push(Rc::downgrade(&heap));

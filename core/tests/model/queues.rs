@@ -17,7 +17,8 @@ enum Work {
     /// With the heap that the call named, which lives until it has run.
     Update(Rc<Resource>, Vec<(u32, Entry)>, #[allow(dead_code)] Option<Rc<Heap>>),
     CopyMappings([(Rc<Resource>, Vec<u32>); 2]),
-    Wait(u64),
+    /// With the value, until the gate has been that high.
+    Wait(Option<u64>),
     Signal(u64),
 }
 
@@ -27,12 +28,31 @@ pub struct Queue<'d> {
     gate: (Fence<'d>, u64),
     progress: (Fence<'d>, u64),
     work: VecDeque<Work>,
+    /// A call has returned the error of an earlier copy.
+    has_reported: bool,
 }
 
 impl<'d> Queue<'d> {
     pub fn new(device: &'d Device<'d>) -> Self {
         let [gate, progress] = [(); 2].map(|()| (device.create_fence(0).unwrap(), 0));
-        Self { real: device.create_queue().unwrap(), gate, progress, work: VecDeque::new() }
+        Self {
+            real: device.create_queue().unwrap(),
+            gate,
+            progress,
+            work: VecDeque::new(),
+            has_reported: false,
+        }
+    }
+
+    /// Makes a call, and returns its own result.
+    fn call<T: Default>(
+        &mut self,
+        call: impl FnOnce(&Self) -> tilemem::Result<T>,
+    ) -> tilemem::Result<T> {
+        let result = call(self);
+        let is_late = result.as_ref().is_err_and(Error::is_late);
+        self.has_reported |= is_late;
+        if is_late { Ok(T::default()) } else { result }
     }
 }
 
@@ -71,47 +91,64 @@ impl<'d> World<'d> {
     }
 
     pub(super) fn execute(&mut self) -> Option<()> {
-        let queue = self.choices.index(2);
+        let queue = self.choose_queue();
         self.log.push(format!("execute on {queue}"));
-        self.queues[queue].real.execute(&self.list.real).unwrap();
+        self.queues[queue].call(|it| it.real.execute(&self.list.real)).unwrap();
         self.queues[queue].work.push_back(Work::Execute(self.list.copies.clone()));
         self.list.is_closed = true;
         Some(())
     }
 
     pub(super) fn use_fence(&mut self) -> Option<()> {
-        let (index, value) = (self.choices.index(2), self.choices.within(0..=3).into());
+        let (index, value) = (self.choose_queue(), self.choices.within(0..=3).into());
         let (queue, call) =
             (&mut self.queues[index], self.choices.pick(&["wait", "cpu", "cpu", "signal"]));
         self.log.push(format!("{call} {value} on {index}"));
         match call {
             "wait" => {
-                queue.real.wait(&queue.gate.0, value).unwrap();
-                queue.work.push_back(Work::Wait(value));
+                queue.call(|it| it.real.wait(&it.gate.0, value)).unwrap();
+                queue.work.push_back(Work::Wait((value > queue.gate.1).then_some(value)));
             }
             "signal" => {
-                queue.real.signal(&queue.progress.0, value).unwrap();
+                queue.call(|it| it.real.signal(&it.progress.0, value)).unwrap();
                 queue.work.push_back(Work::Signal(value));
             }
-            _ => {
-                queue.gate.0.signal(value);
-                queue.gate.1 = value;
-            }
+            _ => queue.open_gate(value),
         }
         Some(())
     }
 
     pub(super) fn release_queues(&mut self) {
         for index in 0..self.queues.len() {
-            let gate = &mut self.queues[index].gate;
-            gate.0.signal(u64::MAX);
-            gate.1 = u64::MAX;
+            self.queue = index;
+            self.queues[index].open_gate(u64::MAX);
             self.compare();
         }
     }
 
-    /// Runs what the model's queues can run, which the device's have done already.
+    fn choose_queue(&mut self) -> usize {
+        if !self.is_engine_busy() {
+            self.queue = self.choices.index(2);
+        }
+        self.queue
+    }
+
+    /// An MMU takes only heaps that are aligned to its pages.
+    fn suits_the_mmu(&self, heap: Option<&Rc<Heap>>) -> bool {
+        self.mmu.is_none() || heap.is_none_or(|heap| heap.bus_address % tilemem::TILE_SIZE == 0)
+    }
+
+    /// Runs what the queues can run, on the device and in the model.
     pub(super) fn compare_queues(&mut self) {
+        self.device.poll();
+        while self.is_engine_busy() {
+            assert_eq!(
+                self.queues[self.queue]
+                    .call(|it| it.real.poll())
+                    .map(|idle| idle && self.is_engine_busy()),
+                Ok(false)
+            );
+        }
         for index in 0..self.queues.len() {
             let mut has_failed = false;
             while let Some(work) = self.queues[index].next() {
@@ -128,12 +165,12 @@ impl<'d> World<'d> {
                     Work::Wait(_) => {}
                 }
             }
-            let Queue { real, progress, work, .. } = &self.queues[index];
-            let expected = match has_failed {
-                true => Err(Error::DXGI_ERROR_INVALID_CALL),
-                false => Ok(work.is_empty()),
-            };
-            assert_eq!(real.poll().map_err(|error| error.hresult()), expected);
+            self.queues[index].call(|it| it.real.poll()).unwrap();
+            let Queue { real, progress, work, has_reported, .. } = &mut self.queues[index];
+            assert_eq!(
+                (real.poll(), std::mem::take(has_reported)),
+                (Ok(work.is_empty()), has_failed)
+            );
             assert_eq!(progress.0.completed_value(), progress.1);
         }
     }
@@ -174,13 +211,15 @@ impl<'d> World<'d> {
             ranges: ranges.as_deref(),
             flags: TileMappingFlags::empty(),
         };
-        let queue = self.choices.index(2);
-        let result = self.queues[queue].real.update_tile_mappings(&resource.real, &update);
+        let queue = self.choose_queue();
+        let result =
+            self.queues[queue].call(|it| it.real.update_tile_mappings(&resource.real, &update));
         let heap = heap.as_ref().map(|heap| heap.model.clone());
         let changes = resource.model.entries().and(tiles).and_then(|tiles| {
             let whole = [TileRange::new(0, count)];
             consume(&tiles, ranges.as_deref().unwrap_or(&whole), heap.as_ref(), heap_tiles)
         });
+        let changes = changes.filter(|_| self.suits_the_mmu(heap.as_ref()));
         let call = (queue, &resource.real, update);
         let ((), changes) = self.agree(("update_tile_mappings", &call), result, changes)?;
         self.queues[queue].work.push_back(Work::Update(resource.model, changes, heap));
@@ -198,15 +237,16 @@ impl<'d> World<'d> {
                 (self.about(0, total - 1), target)
             })
             .unzip();
-        let queue = self.choices.index(2);
-        let result =
-            self.queues[queue].real.map_tiles(&resource.real, &tiles, &heap.real, &targets);
+        let queue = self.choose_queue();
+        let result = self.queues[queue]
+            .call(|it| it.real.map_tiles(&resource.real, &tiles, &heap.real, &targets));
         let change = |(&tile, &target): (&u32, &u32)| {
             let entry = (target != NULL_TILE).then(|| (heap.model.clone(), target));
             (tile < total && (entry.is_none() || target < room)).then_some((tile, entry))
         };
-        let changes =
+        let changes: Option<Vec<_>> =
             resource.model.entries().and(tiles.iter().zip(&targets).map(change).collect());
+        let changes = changes.filter(|_| self.suits_the_mmu(Some(&heap.model)));
         let call = (queue, &resource.real, &tiles, &heap.real, &targets);
         let ((), changes) = self.agree(("map_tiles", &call), result, changes)?;
         let held = targets.iter().any(|&target| target != NULL_TILE).then_some(heap.model);
@@ -220,10 +260,10 @@ impl<'d> World<'d> {
         let src = if self.choices.one_in(2) { other } else { dst.clone() };
         let to = self.choose_region(&dst.model.layout, 700);
         let from = TileRegion { size: to.size, ..self.choose_region(&src.model.layout, 1) };
-        let (queue, flags) = (self.choices.index(2), TileMappingFlags::empty());
-        let result = self.queues[queue]
-            .real
-            .copy_tile_mappings(&dst.real, to.start, &src.real, from.start, to.size, flags);
+        let (queue, flags) = (self.choose_queue(), TileMappingFlags::empty());
+        let result = self.queues[queue].call(|it| {
+            it.real.copy_tile_mappings(&dst.real, to.start, &src.real, from.start, to.size, flags)
+        });
         let side = |resource: &Rc<Resource>, region| {
             Some((resource.clone(), resource.entries().and(resource.layout.region(region))?))
         };
@@ -283,7 +323,17 @@ impl<'d> World<'d> {
 
 impl Queue<'_> {
     fn next(&mut self) -> Option<Work> {
-        self.work.pop_front_if(|work| !matches!(work, Work::Wait(value) if *value > self.gate.1))
+        self.work.pop_front_if(|work| !matches!(work, Work::Wait(Some(_))))
+    }
+
+    fn open_gate(&mut self, value: u64) {
+        self.gate.0.signal(value);
+        self.gate.1 = value;
+        for work in &mut self.work {
+            if let Work::Wait(target) = work {
+                target.take_if(|target| *target <= value);
+            }
+        }
     }
 }
 

@@ -155,7 +155,7 @@ fn a_heap_goes_to_a_region_of_its_kind_and_never_shows_old_bytes() {
     }
     let home = |heap: &Heap| {
         homes.iter().position(|home| {
-            (home.start.addr()..home.end.addr()).contains(&(heap.bus_address() as usize))
+            (home.start.addr()..home.end.addr()).contains(&(heap.bus_address().0 as usize))
         })
     };
     let create = |heap_type| device.create_heap(TILE_SIZE + 1, heap_type);
@@ -238,10 +238,89 @@ fn addresses_translate_to_a_heap_and_an_offset() {
         assert_eq!(translate(in_placed + 99), Some((heap.clone(), TILE_SIZE + 99)));
         assert_eq!(translate(in_reserved + TILE_SIZE + 7), Some((heap.clone(), 3 * TILE_SIZE + 7)));
         assert_eq!(placed.bus_address(), Ok(heap.bus_address() + TILE_SIZE));
-        for nothing in [0, in_placed + 100, in_reserved, in_reserved + 3 * TILE_SIZE, u64::MAX] {
+        assert_eq!(in_placed, heap.gpu_address().0 + TILE_SIZE);
+        for nothing in [0, in_reserved, in_reserved + 3 * TILE_SIZE, u64::MAX] {
             assert_eq!(translate(nothing), None);
         }
-        drop(placed);
+        drop((placed, reserved, heap));
         assert_eq!(translate(in_placed), None);
     });
+}
+
+#[test]
+fn gpu_addresses_fit_48_bits_and_are_used_again_once_they_run_out() {
+    with_rig(|rig| {
+        let huge = || rig.reserved(ResourceDesc::buffer(MAX_RESOURCE_SIZE));
+        let mut all: Vec<_> = (0..15).map(|_| huge()).collect();
+        let starts: Vec<_> = all.iter().map(|resource| resource.gpu_address().0).collect();
+        assert!(starts.is_sorted_by(|a, b| a + MAX_RESOURCE_SIZE <= *b));
+        assert!(starts[0] > 0 && starts[14] + MAX_RESOURCE_SIZE <= 1 << 48);
+
+        let late = huge();
+        assert_eq!(late.gpu_address(), GpuAddress::NULL);
+        all.remove(7);
+        assert_eq!(late.gpu_address().0, starts[7]);
+        let msaa = HeapDesc { alignment: MSAA_ALIGNMENT as u32, ..HeapDesc::default() };
+        assert_eq!(rig.device.create_heap(1, msaa).unwrap().gpu_address().0 % MSAA_ALIGNMENT, 0);
+    });
+}
+
+#[test]
+fn a_heap_has_the_alignment_that_it_reports() {
+    let check = |rig: &Rig| {
+        let heaps = [0, 64, 4096, 0, 1 << 17].map(|alignment| {
+            let heap =
+                rig.device.create_heap(300, HeapDesc { alignment, ..HeapDesc::default() }).unwrap();
+            assert_eq!(heap.desc().alignment, if alignment == 0 { 1 << 16 } else { alignment });
+            heap
+        });
+        let desc = ResourceDesc::buffer(256);
+        let asked = rig.committed(desc.with_alignment(1 << 16), HeapType::Upload);
+        assert_eq!(asked.bus_address().unwrap() % TILE_SIZE, 0);
+
+        let before = rig.device.statistics().free_bytes;
+        let _plain = rig.committed(desc, HeapType::Upload);
+        assert_eq!(rig.device.statistics().free_bytes, before.map(|free| free - 256));
+        assert_eq!(rig.device.heaps().count(), heaps.len() + 2);
+        assert!(
+            rig.device.heaps().all(|heap| heap.bus_address() % heap.desc().alignment.into() == 0)
+        );
+    };
+    with_rig(check);
+
+    let (tables, mut memory) =
+        (Tables::<8, 8, 0, 0, 1>::new(), vec![std::mem::MaybeUninit::uninit(); 8 * TILE]);
+    let device = Device::new(&platform::Coherent, &tables, Options::DEFAULT);
+    device.add_uninit_region(&mut memory[0x110..], CpuPage::WriteBack).unwrap();
+    Rig::run(&device, check);
+}
+
+#[test]
+fn a_heap_that_asks_for_no_alignment_takes_less_where_64_kb_cannot_be_had() {
+    let (tables, mut memory) = (Tables::<2, 2>::new(), vec![0; 3 * TILE]);
+    let skip = memory.as_ptr().align_offset(TILE) + 0x100;
+    let (region, own) = memory[skip..].split_at_mut(TILE);
+    let device = Device::new(&platform::Coherent, &tables, Options::DEFAULT);
+    device.add_region(region, CpuPage::WriteBack).unwrap();
+    let exact = HeapDesc { alignment: 1 << 16, ..HeapDesc::default() };
+    assert!(matches!(device.create_heap(TILE_SIZE, exact), Err(Error::OutOfMemory { .. })));
+    assert_eq!(device.create_heap(TILE_SIZE, HeapType::Default).unwrap().desc().alignment, 16);
+
+    let (first, second) = own.split_at_mut(0x200);
+    assert!(matches!(device.create_heap_over(first, exact), Err(Error::Misaligned { .. })));
+    assert_eq!(device.create_heap_over(second, HeapType::Default).unwrap().desc().alignment, 0x100);
+}
+
+#[test]
+fn statistics_count_the_maps_from_before_they_were_first_asked_for() {
+    let host = tilemem_host::Host::new();
+    let device = host.device();
+    let buffer = || device.create_committed_resource(&ResourceDesc::buffer(1), CACHED).unwrap();
+    let (mapped, unmapped) = (buffer(), buffer());
+    let early = [mapped.map(0), mapped.map(0)];
+    assert_eq!(device.statistics().live_maps, 2);
+    let late = [mapped.map(0), unmapped.map(0), buffer().map(0)];
+    assert_eq!((device.statistics().live_maps, mapped.map_count()), (5, 3));
+    drop((early, late));
+    assert_eq!(device.statistics().live_maps, 0);
 }

@@ -43,7 +43,7 @@ fn heaps() {
         for (size, desc, error) in [
             (0, aligned(0), too_small(Q::HeapSize, 0, 1)),
             (u64::MAX, aligned(0), too_large(Q::HeapSize, u64::MAX, 1 << 44)),
-            (1, aligned(4096), mismatch(Q::HeapAlignment, 4096, 65536)),
+            (1, aligned(3 << 16), Rule::HeapAlignment.into()),
             (1, heap(Default, HeapFlags::ALLOW_DISPLAY), Rule::DisplayHeap.into()),
             (1, Custom(CpuPage::WriteBack, MemoryPool::L1).into(), Rule::WriteBackL1.into()),
             (1, heap(Upload, HeapFlags::SHARED), Rule::SharedHeapIsVisible.into()),

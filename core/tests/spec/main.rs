@@ -11,6 +11,7 @@ mod copy_errors;
 mod copy_tiles;
 mod creation;
 mod creation_errors;
+mod dma;
 mod lifetimes;
 mod map;
 mod packed_mips;

@@ -131,20 +131,116 @@ fn a_late_error_skips_the_rest_of_its_list_and_is_reported_once() {
         assert_eq!((contents(&dst, 0), done.completed_value()), (b"a..d".into(), 1));
         assert_eq!([(); 2].map(|()| rig.queue.wait_idle()), [Err(Error::UnmappedTile(0)), Ok(())]);
 
-        // Whichever call comes next reports it and does nothing else, but a signal still fires.
+        // Whichever call comes next does its own job, and then reports it.
         let (heap, clear) = (rig.heap(1), rig.list(|list| list.copy_resource(&dst, &src)));
-        let calls: [&dyn Fn() -> Result; 4] = [
-            &|| rig.queue.execute(&clear),
-            &|| rig.queue.wait(&gate, 2),
-            &|| rig.queue.update_tile_mappings(&hole, &TileUpdate::whole(&heap)),
-            &|| rig.queue.signal(&done, 2),
-        ];
-        for call in calls {
+        let then = |call: &dyn Fn() -> Result| {
             rig.queue.execute(&failing).unwrap();
-            rig.refuses(Error::UnmappedTile(0), call);
-            assert_eq!(rig.queue.poll(), Ok(true));
+            assert_eq!(call(), Err(Error::UnmappedTile(0)));
+            rig.queue.poll()
+        };
+        assert_eq!(
+            (then(&|| rig.queue.execute(&clear)), contents(&dst, 0)),
+            (Ok(true), b"abcd".into())
+        );
+        assert_eq!((then(&|| rig.queue.signal(&done, 2)), done.completed_value()), (Ok(true), 2));
+        assert_eq!(then(&|| rig.queue.wait(&gate, 1)), Ok(true));
+        assert_eq!(then(&|| rig.queue.wait(&gate, 2)), Ok(false));
+        gate.signal(2);
+        let map = || rig.queue.update_tile_mappings(&hole, &TileUpdate::whole(&heap));
+        assert_eq!((then(&map), mapped(&hole)), (Ok(true), vec![(0, 0)]));
+    });
+}
+
+#[test]
+fn a_wait_counts_every_signal_since_it_was_submitted_and_none_before() {
+    with_rig(|rig| {
+        let [gate, fence, done] = [(); 3].map(|()| rig.fence());
+        fence.signal(9);
+        fence.signal(0);
+        rig.queue.wait(&gate, 1).unwrap();
+        for target in [8, 9] {
+            rig.queue.wait(&fence, target).and(rig.queue.signal(&done, target)).unwrap();
         }
-        assert_eq!(done.completed_value(), 2);
+        fence.signal(8);
+        fence.signal(0);
+        gate.signal(1);
+        assert_eq!((done.completed_value(), rig.queue.held_by()), (8, Some((9, 0))));
+    });
+}
+
+#[test]
+fn a_fence_that_nothing_can_signal_any_more_releases_its_waiters() {
+    with_rig(|rig| {
+        let [gate, fence, done] = [(); 3].map(|()| rig.fence());
+        let (other, clone, mut event) =
+            (rig.device.create_queue().unwrap(), fence.clone(), fence.event(7).unwrap());
+        rig.queue.wait(&fence, 7).and(rig.queue.signal(&done, 1)).unwrap();
+        other.wait(&gate, 1).and(other.signal(&fence, 2)).unwrap();
+        drop((fence, other));
+        drop(clone);
+        assert_eq!(
+            (done.completed_value(), event.is_set()),
+            (0, false),
+            "a signal is still queued"
+        );
+        drop(gate);
+        assert_eq!((done.completed_value(), event.is_set()), (1, true));
+    });
+}
+
+#[test]
+fn many_waits_on_one_fence_are_released_exactly_when_it_reaches_them() {
+    with_rig(|rig| {
+        let (fence, mut random) = (rig.fence(), fastrand::Rng::with_seed(1));
+        let mut events: Vec<_> =
+            (0..500).map(|_| random.u64(1..100)).map(|at| (at, fence.event(at).unwrap())).collect();
+        for value in (0..100).step_by(9) {
+            events.swap_remove(random.usize(..events.len()));
+            fence.signal(value);
+            assert!(events.iter_mut().all(|(at, event)| event.is_set() == (*at <= value)));
+        }
+    });
+}
+
+#[test]
+fn a_blocking_wait_can_time_out_and_be_tried_again() {
+    with_rig(|rig| {
+        let (fence, moment) = (rig.fence(), std::time::Duration::from_millis(2));
+        rig.queue.wait(&fence, 1).unwrap();
+        assert_eq!(
+            [fence.wait_timeout(1, moment), rig.queue.wait_idle_timeout(moment)],
+            [Err(Error::TimedOut); 2]
+        );
+        std::thread::scope(|scope| {
+            scope.spawn(|| fence.signal_from_interrupt(1));
+            assert_eq!([rig.queue.wait_idle(), fence.wait(1)], [Ok(()); 2]);
+        });
+    });
+}
+
+#[test]
+fn a_task_is_woken_from_an_interrupt_and_runs_the_work_that_leads_to_its_fence() {
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    use std::task::{Context, Poll, Wake, Waker};
+
+    #[derive(Default)]
+    struct Wakes(AtomicU32);
+
+    impl Wake for Wakes {
+        fn wake(self: Arc<Self>) {
+            self.0.fetch_add(1, Relaxed);
+        }
+    }
+
+    with_rig(|rig| {
+        let ([gate, done], wakes) = ([(); 2].map(|()| rig.fence()), Arc::<Wakes>::default());
+        rig.queue.wait(&gate, 1).and(rig.queue.signal(&done, 1)).unwrap();
+        let (waker, mut future) = (Waker::from(wakes.clone()), std::pin::pin!(done.reached(1)));
+        let mut poll = || future.as_mut().poll(&mut Context::from_waker(&waker));
+        assert_eq!(([poll(), poll()], wakes.0.load(Relaxed)), ([Poll::Pending; 2], 0));
+        gate.signal_from_interrupt(1);
+        assert_eq!((wakes.0.load(Relaxed), poll()), (1, Poll::Ready(Ok(()))));
     });
 }
 
@@ -158,5 +254,23 @@ fn a_change_of_mappings_waits_while_they_are_being_read() {
         assert_eq!((mappings.get(0), done.completed_value()), (None, 0));
         drop(mappings);
         assert_eq!((done.completed_value(), mapped(&buffer)), (1, vec![(0, 0)]));
+    });
+}
+
+#[test]
+fn guards_of_tile_mappings_are_in_the_way_of_nothing_but_their_own_resource() {
+    with_rig(|rig| {
+        let (heap, buffer) = (rig.heap(1), rig.reserved_buffer(1));
+        let guards: Vec<_> = (0..1000).map(|_| buffer.tile_mappings().unwrap()).collect();
+        rig.map(&buffer, run(0, 1), &heap, &[TileRange::new(0, 1)]);
+        assert_eq!((contents(&buffer, 0)[0], rig.queue.poll()), (0, Ok(false)));
+        drop(guards);
+
+        std::mem::forget(buffer.tile_mappings());
+        let slot = buffer.id();
+        drop(buffer);
+        let next = rig.reserved_buffer(1);
+        rig.map(&next, run(0, 1), &heap, &[TileRange::new(0, 1)]);
+        assert_eq!((next.id(), mapped(&next)), (slot, vec![(0, 0)]));
     });
 }

@@ -1,10 +1,12 @@
 //! Direct3D's rules for each kind of copy.
 
-use super::{Place, Shape};
+use super::{Boxes, DST, Place, SRC, Shape, Step};
 use crate::Format;
 use crate::device::Resource;
 use crate::error::{Error, Quantity, Result, Rule};
-use crate::layout::{Footprint, ResourceFlags, TILE_SIZE, TexelBox, TileRegion, element_at};
+use crate::layout::{
+    Footprint, ResourceFlags, TILE_SIZE, TexelBox, TileRegion, TileRuns, element_at,
+};
 use crate::units::{Elements, RowBytes, Texels};
 
 bitflags::bitflags! {
@@ -79,7 +81,7 @@ impl<'a, 'd> CopyLocation<'a, 'd> {
             }
             Self::Footprint(_, Footprint { offset, row_pitch, .. }) => {
                 let corner = corner.to_bytes(image.format.element_bytes());
-                Place::linear(offset, row_pitch.into(), image.elements[1], corner)
+                Place::linear(offset, row_pitch.into(), image.elements[1]).at(corner)
             }
         })
     }
@@ -99,7 +101,25 @@ pub(crate) fn tiles<'d>(
     buffer.check_bytes(offset, len, Quantity::BufferEnd)?;
     let start = u64::from(region.start.x) * TILE_SIZE;
     Rule::CopyOverlaps.broken_if(tiled == buffer && start.abs_diff(offset) < len)?;
-    Ok(Shape::Tiles { runs, offset, flags })
+    Ok(tiles_shape(tiled, runs, if flags.is_to_tiles() { DST } else { SRC }, offset))
+}
+
+/// A copy between checked `runs` of a resource at one end, and the bytes from `offset` at the other.
+#[inline]
+pub(crate) fn tiles_shape(
+    tiled: &Resource,
+    runs: TileRuns,
+    tiled_end: usize,
+    offset: u64,
+) -> Shape {
+    if !tiled.desc().is_buffer() {
+        return Shape::boxes(Boxes::Tiles { runs, tiled_end, offset });
+    }
+    // A buffer's tiles are one row, so they are plain bytes.
+    let mut offsets = [offset; 2];
+    offsets[tiled_end] = runs.get(0).map_or(0, |first| u64::from(first) * TILE_SIZE);
+    let len = (u64::from(runs.len()) * TILE_SIZE).min(tiled.desc().width - offsets[tiled_end]);
+    Shape::Bytes { offsets, len }
 }
 
 pub(crate) fn buffer_region<'d>(
@@ -112,7 +132,7 @@ pub(crate) fn buffer_region<'d>(
     dst.check_bytes(to, len, Quantity::DestinationEnd)?;
     src.check_bytes(from, len, Quantity::SourceEnd)?;
     Rule::CopyOverlaps.broken_if(dst == src && to.abs_diff(from) < len)?;
-    Ok(Shape::Bytes { to, from, len })
+    Ok(Shape::Bytes { offsets: [to, from], len })
 }
 
 /// The corner of a box of a texture, and its size.
@@ -149,7 +169,7 @@ pub(crate) fn texture_region<'d>(
     let names = [DestinationX, DestinationY, DestinationZ];
     let dst_corner = element_at(dst_point, names, dst_image.elements, dst_image.format.block())?;
     if size.contains(&0) {
-        return Ok(Shape::Bytes { to: 0, from: 0, len: 0 });
+        return Ok(Shape::NOTHING);
     }
     for (axis, name) in [CopyWidth, CopyHeight, CopyDepth].into_iter().enumerate() {
         name.at_most(size[axis], dst_image.elements[axis] - dst_corner[axis])?;
@@ -168,16 +188,13 @@ pub(crate) fn texture_region<'d>(
             _ => spans_meet(to, from, bytes),
         })?;
     }
-    Ok(Shape::Image { to, from, size: bytes })
+    Ok(Shape::boxes(Boxes::One(Step { places: [to, from], size: bytes })))
 }
 
 /// Whether two linear boxes of `size` meet, each taken from its first byte to its last.
 fn spans_meet(a: Place, b: Place, size: RowBytes) -> bool {
-    let [width, height, depth] = size.map(u64::from);
     let [a, b] = [a, b].map(|place| match place {
-        Place::Linear { offset, pitch } => {
-            offset..offset + width + (height - 1) * pitch[0] + (depth - 1) * pitch[1]
-        }
+        Place::Linear { offset, pitch } => offset..offset + Place::span_of(pitch, size),
         Place::Tiled { .. } => 0..0,
     });
     a.start < b.end && b.start < a.end
@@ -206,8 +223,8 @@ pub(crate) fn whole_resource<'d>(
     }))?;
 
     Ok((0..to.format.plane_count()).map(move |plane| match to.is_buffer() {
-        true => Shape::Bytes { to: 0, from: 0, len: to.width },
-        false => Shape::Plane(plane),
+        true => Shape::Bytes { offsets: [0; 2], len: to.width },
+        false => Shape::boxes(Boxes::Plane(plane)),
     }))
 }
 

@@ -2,15 +2,18 @@
 //!
 //! On an idle queue they change the page table straight from the caller's arguments. Otherwise
 //! they store their changes, and set aside every node that those could need.
+#![allow(unsafe_code)]
 
 use super::tile_update::{Checked, first_entry};
-use super::{NULL_TILE, Queue, TileMappingFlags, TileUpdate, Work};
-use crate::debug;
-use crate::device::{Device, Resource};
-use crate::error::{Error, Quantity, Result};
-use crate::layout::{TileCoordinate, TileRegion, TileRegionSize, TileRuns};
-use crate::memory::{Heap, Link, List, Reservation, Table};
-use crate::page_table::{Change, Entry, PageTable, Writer, nodes_spanned};
+use super::work::{Progress, Stall};
+use super::{NULL_TILE, Queue, Status, TileMappingFlags, TileUpdate, Turn, Work};
+use crate::device::Resource;
+use crate::device::dma::Announcer;
+use crate::device::observer::{Call, Stage};
+use crate::error::{Quantity, Result};
+use crate::layout::{TILE_SIZE, TileCoordinate, TileRegion, TileRegionSize, TileRuns};
+use crate::memory::{Heap, Link, List, Reader, Reservation, Table};
+use crate::page_table::{Change, Entry, Listener, PageTable, Writer, nodes_spanned};
 use crate::tuning::HAS_SCATTER_LOOP;
 
 /// As many changes as fit the slot of a command.
@@ -38,12 +41,14 @@ enum Changes<'a, 'd> {
 /// Changes that wait in a queue.
 pub(crate) struct StoredRemap<'d> {
     resource: Resource<'d>,
-    source: Source<'d>,
+    changes: StoredChanges<'d>,
     nodes: Reservation<'d>,
+    /// A pointer, so that firmware which maps no tiles does not link the code for that.
+    pub(super) run: fn(&mut Self) -> Progress,
 }
 
-enum Source<'d> {
-    /// With the heap that they name, which has to stay alive.
+enum StoredChanges<'d> {
+    /// The changes name their heap only by its id, so a handle keeps it alive until they are made.
     Batches(List<'d, Batch>, #[allow(dead_code)] Option<Heap<'d>>),
     Copy(Resource<'d>, [TileRuns; 2]),
 }
@@ -55,14 +60,34 @@ impl<'d> Queue<'d> {
         resource: &Resource<'d>,
         update: &TileUpdate<'_, 'd>,
     ) -> Result {
-        self.check_mappable(resource, update.heap)?;
-        let checked = update.check(resource.layout())?;
-        self.remap(resource, &Changes::Update { update, checked }, update.flags)
+        self.check_owns(resource, update.heap)?;
+        self.0.device.observe(
+            || Call::UpdateTileMappings { queue: self, resource, update },
+            || {
+                self.check_mappable(resource, update.heap)?;
+                let checked = update.check(resource.layout())?;
+                self.remap(resource, &Changes::Update { update, checked }, update.flags)
+            },
+        )
     }
 
     /// The fast way to map many scattered tiles: the tile numbered `tiles[i]` is mapped to
     /// `heap_tiles[i]`, or unmapped if that is [`NULL_TILE`].
     pub fn map_tiles(
+        &self,
+        resource: &Resource<'d>,
+        tiles: &[u32],
+        heap: &Heap<'d>,
+        heap_tiles: &[u32],
+    ) -> Result {
+        self.check_owns(resource, Some(heap))?;
+        self.0.device.observe(
+            || Call::MapTiles { queue: self, resource, tiles, heap, heap_tiles },
+            || self.scatter(resource, tiles, heap, heap_tiles),
+        )
+    }
+
+    fn scatter(
         &self,
         resource: &Resource<'d>,
         tiles: &[u32],
@@ -98,18 +123,32 @@ impl<'d> Queue<'d> {
         size: TileRegionSize,
         flags: TileMappingFlags,
     ) -> Result {
-        self.check_mappable(dst, None)?;
-        self.check_mappable(src, None)?;
-        let to = dst.layout().runs(&TileRegion { start: dst_start, size })?;
-        let from = src.layout().runs(&TileRegion { start: src_start, size })?;
-        self.remap(dst, &Changes::Copy { src, runs: &[to, from] }, flags)
+        self.check_owns(dst, None)?;
+        self.check_owns(src, None)?;
+        self.0.device.observe(
+            || Call::CopyTileMappings { queue: self, dst, dst_start, src, src_start, size, flags },
+            || {
+                self.check_mappable(dst, None)?;
+                self.check_mappable(src, None)?;
+                let to = dst.layout().runs(&TileRegion { start: dst_start, size })?;
+                let from = src.layout().runs(&TileRegion { start: src_start, size })?;
+                self.remap(dst, &Changes::Copy { src, runs: &[to, from] }, flags)
+            },
+        )
+    }
+
+    fn check_owns(&self, resource: &Resource<'d>, heap: Option<&Heap<'d>>) -> Result {
+        self.0.device.check_owns(&resource.0)?;
+        heap.map_or(Ok(()), |heap| self.0.device.check_owns(&heap.0))
     }
 
     fn check_mappable(&self, resource: &Resource<'d>, heap: Option<&Heap<'d>>) -> Result {
-        self.0.device.check_owns(&resource.0)?;
         resource.page_table()?;
         let Some(heap) = heap else { return Ok(()) };
-        self.0.device.check_owns(&heap.0)?;
+        if self.0.device.options.page_table_sink.is_some() {
+            // An MMU would drop the low bits of the address, and so reach other memory.
+            Quantity::HeapAddress.aligned(heap.dma_address()?, TILE_SIZE as u32)?;
+        }
         heap.desc().check_allows(resource.layout())
     }
 
@@ -120,71 +159,100 @@ impl<'d> Queue<'d> {
         flags: TileMappingFlags,
     ) -> Result {
         let device = self.0.device;
-        if debug::is_on(device) && flags.contains(TileMappingFlags::NO_HAZARD) {
-            debug::before_remap(resource, |visit| {
-                changes.for_each(resource, |change| visit(change.tiles()))
-            });
+        if flags.contains(TileMappingFlags::NO_HAZARD) {
+            device.reach_stage(Stage::RemapWithoutHazard(resource, &|visit| {
+                changes.for_each(resource, |change| visit(change.tiles()));
+            }));
         }
-        let was_active = {
-            let mut state = self.0.state.lock();
-            state.error.take().map_or(Ok(()), Err)?;
-            core::mem::replace(&mut state.is_active, true)
-        };
         let store = || self.item(Work::Remap(changes.store(resource)?));
-        if was_active {
-            self.submit(store()?);
-            return Ok(());
+        let mut state = self.state();
+        if state.status != Status::Idle {
+            drop(state);
+            return self.submit(store()?);
         }
-        let nodes = &mut device.arena.pools.reservation(Table::PageNodes);
-        let (result, waiting) = match changes.apply(device, resource, nodes) {
-            Err(Error::Busy) => {
-                store().map_or_else(|error| (Err(error), None), |item| (Ok(()), Some(item)))
+        state.status = Status::Active;
+        let earlier = state.error.take();
+        drop(state);
+
+        let mut turn = Turn { queue: self, item: None };
+        let result = changes.apply(resource, &mut device.arena.pools.reservation(Table::PageNodes));
+        let result = result.unwrap_or_else(|| {
+            let stored = store().map(|item| turn.item = Some(item));
+            if stored.is_err() && resource.gate().is_some_and(|gate| gate.give_up_writing()) {
+                device.unblock();
             }
-            result => (result, None),
-        };
-        self.drain(waiting);
+            stored
+        });
+        // An error of this call comes first, and leaves the earlier one to the next.
+        earlier.filter(|_| result.is_err()).inspect(|&earlier| self.fail(earlier));
+        turn.drain();
         device.run_released_work();
-        result
+        result.and(earlier.map_or(Ok(()), Err))
     }
 }
 
-impl<'d> StoredRemap<'d> {
-    pub(super) fn run(&mut self, device: &'d Device<'d>) -> Result {
-        let changes = match &self.source {
-            Source::Batches(batches, _) => Changes::Stored(batches),
-            Source::Copy(src, runs) => Changes::Copy { src, runs },
+impl StoredRemap<'_> {
+    /// It cannot fail, as it has set its nodes aside.
+    fn run(&mut self) -> Progress {
+        let changes = match &self.changes {
+            StoredChanges::Batches(batches, _) => Changes::Stored(batches),
+            StoredChanges::Copy(src, runs) => Changes::Copy { src, runs },
         };
-        changes.apply(device, &self.resource, &mut self.nodes)
+        changes.apply(&self.resource, &mut self.nodes).map(drop).ok_or(Stall::Blocked)
+    }
+}
+
+/// Has entered the page table of a resource, as a reader or as the writer, until it is dropped.
+struct Entered<'a, 'd>(&'a Resource<'d>, Option<Reader>);
+
+impl<'a, 'd> Entered<'a, 'd> {
+    /// A reader passes a writer that waits, which could be waiting for this one's other table.
+    fn new(
+        resource: &'a Resource<'d>,
+        reader: Option<Reader>,
+    ) -> Option<(Self, *mut PageTable<'d>)> {
+        let gate = resource.gate()?;
+        let has_entered = reader.map_or_else(|| gate.try_write(), |it| gate.try_read(it, true));
+        has_entered.then(|| (Self(resource, reader), gate.get()))
+    }
+}
+
+impl Drop for Entered<'_, '_> {
+    fn drop(&mut self) {
+        // SAFETY: it has entered as such, and the table's address is not used after the guard.
+        if self.0.gate().is_some_and(|gate| unsafe { gate.leave(self.1) }) {
+            self.0.0.device.unblock();
+        }
     }
 }
 
 impl<'d> Changes<'_, 'd> {
-    fn apply(
-        &self,
-        device: &'d Device<'d>,
-        resource: &Resource<'d>,
-        nodes: &mut Reservation<'d>,
-    ) -> Result {
-        device.with_lease(|lease| {
-            let (table, other) = lease.claim(|claims| {
-                let other = match self {
-                    Self::Copy { src, .. } if *src != resource => {
-                        Some(claims.read(src.page_table()?)?)
-                    }
-                    _ => None,
-                };
-                Ok((claims.write(resource.page_table()?)?, other))
-            })?;
-            table.rewrite(nodes, &|writer| match *self {
-                Self::Copy { runs, .. } => copy_entries(writer, other, runs),
-                Self::Scatter { tiles, heap, heap_tiles } => {
-                    writer.set_each(first_entry(heap), scattered(tiles, heap, heap_tiles))
-                }
-                Self::Update { update, checked } if HAS_SCATTER_LOOP && checked.is_scattered => {
-                    writer.set_each(first_entry(update.heap), update.scattered(resource.layout()))
-                }
-                _ => self.for_each(resource, |change| writer.set(change)),
-            })
+    /// `None` if someone else has one of the page tables.
+    fn apply(&self, resource: &Resource<'d>, nodes: &mut Reservation<'d>) -> Option<Result> {
+        let other = match self {
+            Self::Copy { src, .. } if *src != resource => {
+                Some(Entered::new(src, Some(Reader::Copy))?)
+            }
+            _ => None,
+        };
+        let (_writing, table) = Entered::new(resource, None)?;
+        // SAFETY: both tables are entered until this returns, and they are not the same.
+        let (table, other) = unsafe { (&mut *table, other.as_ref().map(|other| &*other.1)) };
+        let write = |writer: &mut Writer<'_, 'd>| match *self {
+            Self::Copy { runs, .. } => copy_entries(writer, other, runs),
+            Self::Scatter { tiles, heap, heap_tiles } if HAS_SCATTER_LOOP => {
+                writer.set_each(first_entry(heap), scattered(tiles, heap, heap_tiles))
+            }
+            Self::Update { update, checked } if HAS_SCATTER_LOOP && checked.is_scattered => {
+                writer.set_each(first_entry(update.heap), update.scattered(resource.layout()))
+            }
+            _ => self.for_each(resource, |change| writer.set(change)),
+        };
+        let announcer = Announcer::new(resource.0.device, resource.id());
+        // SAFETY: the changes were checked against their resource and their heap. That is kept
+        // alive by the caller's handle or by the stored one, or for a copy, by the source's entries.
+        Some(unsafe {
+            table.rewrite(nodes, announcer.as_ref().map(|it| it as &dyn Listener), &write)
         })
     }
 
@@ -216,7 +284,7 @@ impl<'d> Changes<'_, 'd> {
             (0u32, List::new(), Batch::new(), Ok(()));
         let mut flush = |batch: &mut Batch| {
             let full = Link::new(core::mem::take(batch));
-            result = result.and_then(|()| pools.own(full)).map(|link| batches.push(link));
+            result = result.and_then(|()| pools.own(full)).map(|link| batches.push_back(link));
         };
         self.for_each(resource, |change| {
             if is_copy || change.entry.is_mapped() {
@@ -231,16 +299,14 @@ impl<'d> Changes<'_, 'd> {
         }
         result?;
 
-        let source = match *self {
-            Self::Copy { src, runs } => Source::Copy(src.clone(), *runs),
-            Self::Update { update, .. } => {
-                Source::Batches(batches.take_reversed(), update.heap.cloned())
-            }
-            Self::Scatter { heap, .. } => Source::Batches(batches.take_reversed(), heap.cloned()),
+        let changes = match *self {
+            Self::Copy { src, runs } => StoredChanges::Copy(src.clone(), *runs),
+            Self::Update { update, .. } => StoredChanges::Batches(batches, update.heap.cloned()),
+            Self::Scatter { heap, .. } => StoredChanges::Batches(batches, heap.cloned()),
             Self::Stored(_) => unreachable!(),
         };
         let nodes = pools.reserve(Table::PageNodes, nodes.min(nodes_spanned(0..total, total)))?;
-        Ok(StoredRemap { resource: resource.clone(), source, nodes })
+        Ok(StoredRemap { resource: resource.clone(), changes, nodes, run: StoredRemap::run })
     }
 }
 

@@ -1,9 +1,15 @@
-//! What the layer reports.
+//! What a debug callback receives.
 
 use core::fmt;
 use core::ops::Range;
 
-use crate::{HeapId, ResourceId, TILE_SIZE, Table};
+use crate::device::ResourceId;
+use crate::layout::TILE_SIZE;
+use crate::memory::{HeapId, Table};
+
+/// Receives each finding, on the thread that made it. No lock is held, but a claim may be, so it
+/// must not copy to or from the device's memory.
+pub type Report<'d> = &'d (dyn Fn(&Finding) + Sync);
 
 macro_rules! findings {
     ($($variant:ident = $name:literal: $problem:literal, $fix:literal;)*) => {
@@ -110,25 +116,32 @@ impl Finding {
 
     /// The message, with `label` in place of the resource's own.
     pub fn display_with<'a>(&'a self, label: &'a str) -> impl fmt::Display + 'a {
-        fmt::from_fn(move |f| {
-            write!(f, "[{}] ", self.id.name())?;
-            match self.subject {
-                Subject::Resource { id, .. } if label.is_empty() => write!(f, "resource {}", id.0),
-                Subject::Resource { .. } => write!(f, "resource {label:?}"),
-                Subject::Heap(id) => write!(f, "heap {}", id.0),
-                Subject::Wait { target, value } => {
-                    write!(f, "wait for {target} on a fence at {value}")
-                }
-                Subject::Records { table, count } => write!(f, "{count} in the {table:?} table"),
-            }?;
-            if !self.bytes.is_empty() {
-                write!(f, ", bytes {:?}", self.bytes)?;
+        Labelled(self, label)
+    }
+}
+
+struct Labelled<'a>(&'a Finding, &'a str);
+
+impl fmt::Display for Labelled<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(finding, label) = *self;
+        write!(f, "[{}] ", finding.id.name())?;
+        match finding.subject {
+            Subject::Resource { id, .. } if label.is_empty() => write!(f, "resource {}", id.0),
+            Subject::Resource { .. } => write!(f, "resource {label:?}"),
+            Subject::Heap(id) => write!(f, "heap {}", id.0),
+            Subject::Wait { target, value } => {
+                write!(f, "wait for {target} on a fence at {value}")
             }
-            if let Some(tile) = self.tile() {
-                write!(f, " (tile {tile})")?;
-            }
-            write!(f, ": {}. {}.", self.id.problem(), self.id.fix())
-        })
+            Subject::Records { table, count } => write!(f, "{count} in the {table:?} table"),
+        }?;
+        if !finding.bytes.is_empty() {
+            write!(f, ", bytes {:?}", finding.bytes)?;
+        }
+        if let Some(tile) = finding.tile() {
+            write!(f, " (tile {tile})")?;
+        }
+        write!(f, ": {}. {}.", finding.id.problem(), finding.id.fix())
     }
 }
 

@@ -4,13 +4,13 @@ use std::sync::Barrier;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use tilemem::platform::{Coherent, CpuPage};
+use tilemem::platform::{Coherent, CpuPage, Platform};
 use tilemem::swizzle::{Engine, Workers};
 use tilemem::*;
 
 use crate::rig::*;
 
-/// Stops a copy where it asks for threads, which it does with its leases held.
+/// Stops a copy where it asks for threads, which it does with its claim held.
 struct Pause {
     is_armed: AtomicBool,
     meeting: Barrier,
@@ -42,12 +42,17 @@ impl Pause {
     }
 }
 
+/// On a platform that cannot wait, so that a conflict shows as `Busy`.
 fn with_pause(test: impl for<'d> FnOnce(&Rig<'d>, &Pause)) {
+    with_pause_on(&Coherent, test);
+}
+
+fn with_pause_on(platform: &dyn Platform, test: impl for<'d> FnOnce(&Rig<'d>, &Pause)) {
     let pause = Pause { is_armed: AtomicBool::new(false), meeting: Barrier::new(2) };
     let engine = Engine { workers: Some(&pause), ..Engine::DEFAULT };
     // In a region, heaps lie in the order in which they are made.
-    let (tables, mut memory) = (tilemem_host::HostTables::default(), vec![0; 4 * TILE]);
-    let device = Device::new(&Coherent, &tables, Options { engine, ..Options::DEFAULT });
+    let (tables, mut memory) = (tilemem_host::HostTables::default(), vec![0; 20 * TILE]);
+    let device = Device::new(platform, &tables, Options { engine, ..Options::DEFAULT });
     device.add_region(&mut memory, CpuPage::WriteBack).unwrap();
     Rig::run(&device, |rig| test(rig, &pause));
 }
@@ -110,5 +115,85 @@ fn a_copy_to_a_reserved_texture_is_not_in_the_way_of_committed_resources() {
             || buffers.iter().filter(|buffer| buffer.write_bytes(0, b"a").is_err()).count(),
         );
         assert_eq!(refused, 0);
+    });
+}
+
+#[test]
+fn only_the_bytes_of_a_ring_that_are_being_copied_are_refused() {
+    with_pause(|rig, pause| {
+        let (ring, out) =
+            (rig.committed(ResourceDesc::buffer(300), HeapType::Upload), rig.buffer(&[0; 100]));
+        let (list, mapping) = (
+            rig.list(|list| list.copy_buffer_region(&out, 0, &ring, 100, 100)),
+            ring.map(0).unwrap(),
+        );
+        let refused = pause.during(
+            || rig.queue.execute(&list),
+            || [99, 100, 199, 200].map(|at| [mapping.write(at, b"a"), ring.write_bytes(at, b"a")]),
+        );
+        assert_eq!(
+            refused,
+            [[Ok(()); 2], [Err(Error::Busy); 2], [Err(Error::Busy); 2], [Ok(()); 2]]
+        );
+    });
+}
+
+#[test]
+fn tiles_and_subresources_refuse_each_other_exactly_if_they_share_memory() {
+    for seed in 0..20 {
+        with_pause(|rig, pause| {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let desc = ResourceDesc::texture_2d(RGBA8, 256, 256).with_array_size(2);
+            let (heap, textures) = (rig.heap(16), [(); 2].map(|()| rig.reserved(desc)));
+            let targets = textures.each_ref().map(|texture| {
+                let targets = [(); 8].map(|()| random.u32(..16));
+                rig.queue.map_tiles(texture, &[0, 1, 2, 3, 4, 5, 6, 7], &heap, &targets).unwrap();
+                targets
+            });
+            let write_tile = |(texture, tile): (usize, u32)| {
+                let start = textures[texture].layout().tile_coordinate(tile).unwrap();
+                textures[texture].write_tiles(&TileRegion::run(start, 1), &[1; TILE]).is_err()
+            };
+            let all = || (0..2).flat_map(|texture| (0..8).map(move |tile| (texture, tile)));
+            let refused: Vec<_> = pause.during(
+                || textures[0].read(1, None, &mut vec![0; 4 * TILE], Pitch::TIGHT),
+                || all().map(write_tile).collect(),
+            );
+            let is_read = |(texture, tile): (usize, u32)| {
+                targets[0][4..].contains(&targets[texture][tile as usize])
+            };
+            assert_eq!(refused, all().map(is_read).collect::<Vec<_>>());
+        });
+    }
+}
+
+#[test]
+fn on_a_host_a_conflict_waits_its_turn_and_later_readers_wait_behind_it() {
+    use std::time::Instant;
+
+    use tilemem_host::{HostMemory, waiting};
+
+    with_pause_on(&HostMemory::default(), |rig, pause| {
+        let (buffer, mut seen) = (rig.buffer(b"a"), [0]);
+        let at_once = |call: &dyn Fn() -> Result| waiting(Some(Instant::now()), call);
+        thread::scope(|scope| {
+            pause.during(
+                || buffer.read_bytes(0, &mut seen),
+                || {
+                    assert_eq!(at_once(&|| buffer.write_bytes(0, b"b")), Err(Error::TimedOut));
+                    assert_eq!(
+                        at_once(&|| buffer.read_bytes(0, &mut [0])),
+                        Ok(()),
+                        "the writer left the line"
+                    );
+                    scope.spawn(|| buffer.write_bytes(0, b"c").unwrap());
+                    while at_once(&|| buffer.read_bytes(0, &mut [0])).is_ok() {
+                        thread::yield_now();
+                    }
+                },
+            );
+            assert_eq!(contents(&buffer, 0), b"c");
+        });
+        assert_eq!(seen, *b"a");
     });
 }
