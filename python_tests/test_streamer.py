@@ -2,6 +2,9 @@
 
 import contextlib
 import gc
+import subprocess
+import sys
+import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -187,3 +190,132 @@ def test_a_source_outlives_collections_during_another_threads_updates(device):
         updates.result()
     del ballast
     assert source() is not None
+
+
+def settle(streamer):
+    """Updates until no thread is reading, and returns the errors that were raised."""
+    errors, deadline = [], time.monotonic() + 60
+    while time.monotonic() < deadline:
+        try:
+            if not streamer.update().pending:
+                return errors
+        except KeyError as error:
+            errors.append(error)
+        time.sleep(0.001)
+    pytest.fail("the reads never ended")
+
+
+def test_an_update_lists_what_it_loaded_and_evicted(device):
+    texture = device.create_reserved_resource(SOURCE.desc)
+    streamer = tm.Streamer(device, 4 * tm.TILE_SIZE)
+    number = streamer.add(texture, SOURCE)
+    streamer.request(texture, np.array([[3, 1]]))
+    first = streamer.update()
+    assert first.loads.tolist() == [
+        (number, 3, 0, 0, 0, 0),
+        (number, 2, 0, 0, 0, 1),
+        (number, 1, 1, 0, 0, 2),
+        (number, 0, 3, 1, 0, 3),
+    ]
+    feedback = np.full((4, 4), 255, np.uint8)
+    feedback[0, 2] = 0
+    streamer.request_feedback(texture, feedback)
+    second = streamer.update()
+    assert second.evictions.tolist() == first.loads[3:].tolist()
+    assert second.loads.tolist() == [(number, 0, 2, 0, 0, 3)]
+    assert tuple(second) == (2, 1, 1, 0)
+
+
+@pytest.mark.parametrize(
+    "desc",
+    [
+        tm.ResourceDesc.texture_2d(tm.Format.BC1_UNORM, 1030, 517, mip_levels=0),
+        tm.ResourceDesc.texture_2d(tm.Format.R8G8_UNORM, 700, 300, mip_levels=0, array_size=2),
+        tm.ResourceDesc.texture_3d(tm.Format.R32_UINT, 70, 65, 40, mip_levels=0),
+    ],
+)
+@pytest.mark.parametrize(("suffix", "threads"), [(None, 0), ("dds", 0), ("dds", 3), ("tiles", 3)])
+def test_edges_and_tails_arrive_from_memory_files_and_threads(desc, suffix, threads, tmp_path):
+    device = tm.Device(debug=True)
+    texture = device.create_reserved_resource(desc)
+    parts = [texture.desc.subresource_info(at) for at in range(texture.desc.subresource_count)]
+    source = original = tm.Texture(desc, noise(sum(part.packed_bytes for part in parts)))
+    if suffix:
+        path = tmp_path / f"texture.{suffix}"
+        (original.save_dds if suffix == "dds" else original.bake)(path)
+        source = tm.load_texture(path)
+    streamer = tm.Streamer(device, 64 * tm.TILE_SIZE, read_threads=threads)
+    streamer.add(texture, source)
+    streamer.request(texture)
+    assert settle(streamer) == []
+    for part in parts:
+        assert texture.read(part.subresource) == original.subresource(part.subresource)
+
+
+def test_an_update_does_not_wait_for_a_source_on_threads(device):
+    may_return, together = threading.Event(), threading.Barrier(3)
+
+    def source(subresource, at):
+        if not may_return.is_set():
+            together.wait(60)
+            may_return.wait(60)
+        if (subresource, at) == (0, (1, 0, 0)):
+            raise KeyError(at)
+        return from_callable(subresource, at)
+
+    streamer, texture = streaming(device, source, read_threads=2)
+    streamer.request(texture, tm.TileRegion.run(3))
+    update = streamer.update()
+    assert (update.loaded, update.pending) == (0, 7)
+    together.wait(60)  # two threads are in the source
+    assert streamer.update().loaded == 0
+    assert (streamer.residency_map(texture) == 10).all()
+
+    may_return.set()
+    assert len(settle(streamer)) == 1
+    assert list(streamer.residency_map(texture)[0]) == [0, 1, 0, 1]
+    assert texture.read_tiles(tile(2)) == SOURCE.tile(2)
+
+
+def test_a_texture_can_be_replaced_while_it_is_being_read(device):
+    may_return = threading.Event()
+
+    def source(subresource, at):
+        may_return.wait(60)
+        return bytes(len(from_callable(subresource, at)))
+
+    streamer, texture = streaming(device, source, 22, read_threads=2)
+    streamer.request(texture)
+    streamer.update()
+    streamer.remove(texture)
+    streamer.add(texture, from_callable)
+    streamer.request(texture)
+    streamer.update()
+    may_return.set()
+    settle(streamer)
+    assert [texture.read(at) for at in range(10)] == [SOURCE.subresource(at) for at in range(10)]
+
+
+def test_python_exits_while_threads_are_reading():
+    program = """
+import time, tilemem as tm
+device = tm.Device()
+desc = tm.ResourceDesc.texture_2d(tm.Format.R8_UNORM, 4096, 4096)
+texture = device.create_reserved_resource(desc)
+streamer = tm.Streamer(device, 16 << 20, read_threads=4)
+streamer.add(texture, lambda *part: time.sleep(0.001) or bytes(tm.TILE_SIZE))
+streamer.request(texture)
+assert streamer.update().pending == 256
+time.sleep(0.005)
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_source_that_gives_a_transposed_tile_is_refused(device):
+    streamer, texture = streaming(
+        device, lambda *part: noise(4, 128, 128) if part[1] else from_callable(*part)
+    )
+    streamer.request(texture, tile(0))
+    with pytest.raises(tm.InvalidArgumentError, match="shape"):
+        streamer.update()

@@ -1,10 +1,10 @@
 //! The streamer, judged by the page tables and texels that it leaves behind.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tilemem::platform::{Coherent, CpuPage};
 use tilemem::streaming::{
-    Part, PoolSlot, Settings, Source, Streamer, TextureId, TextureSlot, TileSlot, Update,
+    Fetch, Part, PoolSlot, Settings, Source, Streamer, TextureId, TextureSlot, TileSlot, Update,
 };
 use tilemem::*;
 use tilemem_host::Host;
@@ -31,6 +31,13 @@ fn rgba(width: u32, height: u32) -> ResourceDesc {
 struct Stamps {
     broken: BTreeSet<Tile>,
     loaded: Vec<Tile>,
+    /// Whether it lends parts from `memory`.
+    is_in_memory: bool,
+    memory: Vec<u8>,
+    tile_row_bytes: HashMap<TextureId, u64>,
+    is_slow: bool,
+    fetching: Vec<Fetch>,
+    fetched: Vec<Fetch>,
 }
 
 fn stamp((texture, subresource, z, y, x): Tile) -> [u8; 4] {
@@ -67,6 +74,38 @@ impl Source for Stamps {
             self.loaded.extend(names);
         }
         Ok(())
+    }
+
+    fn longest_run(&self, _: TextureId) -> u32 {
+        if self.is_in_memory { 1 } else { u32::MAX }
+    }
+
+    fn in_memory(&mut self, id: TextureId, part: &Part) -> Option<(&[u8], Pitch)> {
+        let (len, pitch) = match *part {
+            _ if !self.is_in_memory => return None,
+            Part::Tiles { count, .. } => {
+                (count as usize * TILE, Pitch::rows(self.tile_row_bytes[&id]))
+            }
+            Part::Rows { ref rows, pitch, .. } => {
+                (rows.len() * pitch as usize, Pitch::rows(pitch.into()))
+            }
+        };
+        let mut memory = vec![0; len];
+        self.read(id, part, &mut memory).ok()?;
+        self.memory = memory;
+        Some((&self.memory, pitch))
+    }
+
+    fn is_slow(&self, _: TextureId) -> bool {
+        self.is_slow
+    }
+
+    fn start(&mut self, fetch: Fetch) {
+        self.fetching.push(fetch);
+    }
+
+    fn finished(&mut self) -> Option<Fetch> {
+        self.fetched.pop()
     }
 }
 
@@ -112,6 +151,10 @@ impl Rig {
     fn try_add(&mut self, desc: ResourceDesc) -> Result<TextureId> {
         let texture = self.device.create_reserved_resource(&desc)?;
         let id = self.streamer.add(&texture, .., tile_slots(&texture))?;
+        let tile = texture.layout().tiling()?.tile_shape.to_elements(desc.format.block());
+        self.source
+            .tile_row_bytes
+            .insert(id, (tile[0] * desc.format.bytes_per_block().unwrap()).into());
         self.textures.push((id, texture));
         Ok(id)
     }
@@ -140,13 +183,13 @@ impl Rig {
             for number in 0..layout.tiling().unwrap().total_tiles {
                 let tile = layout.tile_coordinate(number).unwrap();
                 let mapping = texture.tile_mappings().unwrap().get(number);
-                assert_eq!(self.has(*id, tile), mapping.is_some(), "{tile:?}");
+                assert!(mapping.is_some() || !self.has(*id, tile), "{tile:?}");
                 let Some(mapping) = mapping else { continue };
                 assert!(heap_tiles.insert(mapping.tile), "{tile:?} shares its memory");
-                if layout.subresource(tile.subresource).unwrap().grid.is_some() {
-                    let mut bytes = vec![0; TILE];
-                    texture.read_tiles(&TileRegion::run(tile, 1), &mut bytes).unwrap();
-                    assert_eq!(bytes[..4], stamp(key(*id, tile)), "{tile:?}");
+                if self.has(*id, tile)
+                    && layout.subresource(tile.subresource).unwrap().grid.is_some()
+                {
+                    assert_eq!(first_word(texture, tile), stamp(key(*id, tile)), "{tile:?}");
                     assert!(parent(layout, tile).is_none_or(|parent| self.has(*id, parent)));
                     resident.insert(key(*id, tile));
                 }
@@ -161,9 +204,27 @@ impl Rig {
                 }
             }
         }
-        assert_eq!(heap_tiles.len() as u32, self.streamer.resident_tiles());
+        let mapped = self.streamer.resident_tiles() - self.streamer.pending_tiles();
+        assert_eq!(heap_tiles.len() as u32, mapped);
         resident
     }
+}
+
+/// Of a standard tile, or of a packed mip.
+fn first_word(texture: &Resource, tile: TileCoordinate) -> [u8; 4] {
+    let (shape, mut bytes) = (texture.layout().tiling().unwrap().tile_shape, [0; 16]);
+    let start = [tile.x * shape[0], tile.y * shape[1], tile.z * shape[2]];
+    let [width, height] = texture.desc().format.block();
+    let element = TexelBox { start, end: [start[0] + width, start[1] + height, start[2] + 1] };
+    texture.read(tile.subresource, Some(element), &mut bytes, Pitch::TIGHT).unwrap();
+    bytes.as_chunks().0[0]
+}
+
+fn fenced(pool_tiles: usize) -> (Rig, Fence<'static>) {
+    let device = host_device();
+    let fence = device.create_fence(0).unwrap();
+    let settings = Settings { frame_fence: Some(fence.clone()), ..Settings::DEFAULT };
+    (Rig::on(device, pool_tiles, settings), fence)
 }
 
 fn parent(layout: &ResourceLayout, tile: TileCoordinate) -> Option<TileCoordinate> {
@@ -248,18 +309,73 @@ fn a_parent_stands_in_for_a_tile_that_gave_way() {
 }
 
 #[test]
-fn a_tile_keeps_its_memory_until_its_frame_has_finished() {
-    let device = host_device();
-    let fence = device.create_fence(0).unwrap();
-    let mut rig =
-        Rig::on(device, 1, Settings { frame_fence: Some(fence.clone()), ..Settings::DEFAULT });
+fn a_tile_keeps_its_memory_until_the_frames_that_saw_it_have_finished() {
+    let (mut rig, fence) = fenced(1);
     let id = rig.add(rgba(256, 128).with_mip_levels(1));
     let first = rig.frame(id, &[at(0, 0, 0)]);
-    assert_eq!(rig.frame(id, &[at(1, 0, 0)]).deferred, 1);
     assert_eq!(rig.streamer.remove(id).err(), Some(Error::TextureInUse));
-
     fence.signal(first.frame);
-    assert_eq!(rig.frame(id, &[at(1, 0, 0)]).evicted, 1);
+
+    // The second frame asks for nothing, but its map has the tile.
+    let second = rig.frame(id, &[]);
+    assert_eq!(rig.frame(id, &[at(1, 0, 0)]).deferred, 1);
+    assert!(!rig.has(id, at(0, 0, 0)));
+    assert_eq!(first_word(&rig.textures[0].1, at(0, 0, 0)), stamp(key(id, at(0, 0, 0))));
+
+    fence.signal(second.frame);
+    let update = rig.frame(id, &[at(1, 0, 0)]);
+    assert_eq!((update.evicted, update.loaded), (1, 1));
+}
+
+#[test]
+fn a_removed_texture_stays_mapped_for_the_frames_that_saw_it() {
+    let (mut rig, fence) = fenced(1);
+    let id = rig.add(rgba(8, 8));
+    let frame = rig.frame(id, &[]).frame;
+    rig.streamer.remove(id).unwrap();
+    let (_, old) = rig.textures.remove(0);
+    assert_eq!(rig.streamer.add(&old, .., tile_slots(&old)), Err(Error::TextureInUse));
+
+    let new = rig.add(rgba(16, 16));
+    assert_eq!(rig.frame(new, &[]).loaded, 0);
+    assert_eq!(first_word(&old, at(0, 0, 0)), stamp(key(id, at(0, 0, 0))));
+    fence.signal(frame);
+    assert_eq!(rig.frame(new, &[]).loaded, 1);
+    assert!(old.tile_mappings().unwrap().get(0).is_none());
+}
+
+/// Holds the streamer's queue in the middle of an update, as another thread could.
+struct Holding<'a>(&'a mut Stamps, &'a Queue<'static>, &'a Fence<'static>);
+
+impl Source for Holding<'_> {
+    type Error = Tile;
+
+    fn read(
+        &mut self,
+        id: TextureId,
+        part: &Part,
+        out: &mut [u8],
+    ) -> std::result::Result<(), Tile> {
+        self.1.wait(self.2, self.2.completed_value() + 1).unwrap();
+        self.0.read(id, part, out)
+    }
+}
+
+#[test]
+fn tiles_are_shown_only_when_a_slow_queue_has_copied_them() {
+    let mut rig =
+        Rig::on(host_device(), 50, Settings { upload_tiles: Some(2), ..Settings::DEFAULT });
+    let (id, gate) = (rig.add(rgba(4096, 128)), rig.device.create_fence(0).unwrap());
+    let mut frames = 0;
+    while !rig.streamer.request(id, at(9, 0, 0)).unwrap() {
+        let before = rig.has(id, at(0, 0, 1));
+        let update = rig.streamer.update(&mut Holding(&mut rig.source, &rig.queue, &gate)).unwrap();
+        assert_eq!(update.loaded >= 11, rig.has(id, at(0, 0, 1)) && !before);
+        frames += 1;
+        gate.signal(frames);
+    }
+    assert!(frames > 6, "a tail of 11 tiles went through 2 in {frames} frames");
+    assert_eq!(rig.check().len(), 1);
 }
 
 #[test]
@@ -355,40 +471,46 @@ fn a_full_table_of_textures_can_grow() {
 
 #[test]
 fn the_books_stay_true_when_a_device_table_fills() {
-    let tables = Box::leak(Box::new(Tables::<2, 2, 16, 3, 1>::new()));
+    let tables = Box::leak(Box::new(Tables::<2, 3, 16, 3, 1>::new()));
     let device = Box::leak(Box::new(Device::new(&Coherent, tables, Options::DEFAULT)));
     device.add_region(vec![0; 20 * TILE].leak(), CpuPage::WriteBack).unwrap();
     let mut rig = Rig::on(device, 4, Settings::DEFAULT);
     let id = rig.add(rgba(1024, 1024).with_mip_levels(1));
     rig.frame(id, &[at(7, 0, 0), at(7, 1, 0)]);
 
-    // Scattered tiles take a command each.
+    let (mut hog, texture) = (device.create_command_list(), rig.textures[0].1.clone());
+    let other = device.create_reserved_resource(texture.desc()).unwrap();
+    while hog.copy_resource(&other, &texture).is_ok() {}
     (0..4).for_each(|y| _ = rig.streamer.request(id, at(0, y, 0)).unwrap());
     assert_eq!(rig.streamer.update(&mut rig.source), Err(Error::TableFull(Table::Commands)));
+    drop(hog);
     rig.check();
     assert_eq!(rig.frame(id, &[0, 1, 2, 3].map(|x| at(x, 5, 0))).loaded, 4);
 }
 
-/// The model knows only when each tile was last needed. It says what may go, and what must come.
-#[test]
-fn random_frames_keep_every_promise() {
-    let descs = [
+fn varied_descs() -> [ResourceDesc; 5] {
+    [
         rgba(700, 520),
         rgba(257, 515).with_array_size(2),
         rgba(512, 384).with_mip_levels(2),
         ResourceDesc::texture_2d(Format::BC1_UNORM, 2048, 1024).with_mip_levels(0),
         ResourceDesc::texture_3d(Format::R32_UINT, 70, 64, 50).with_mip_levels(0),
-    ];
+    ]
+}
+
+/// The model knows only when each tile was last needed. It says what may go, and what must come.
+#[test]
+fn random_frames_keep_every_promise() {
+    let descs = varied_descs();
     let mut evictions = 0;
     for seed in 0..40 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (device, pool) = (host_device(), random.u32(9..28));
-        let (fence, limit) = (device.create_fence(0).unwrap(), random.u32(4..30));
+        let limit = random.u32(4..30);
         let upload_tiles = Some(random.u32(1..6));
-        let settings =
-            Settings { loads_per_frame: limit, upload_tiles, frame_fence: Some(fence.clone()) };
+        let settings = Settings { loads_per_frame: limit, upload_tiles, frame_fence: None };
         let mut rig = Rig::on(device, pool as usize, settings);
-        let (mut last_needed, mut finished) = (BTreeMap::<Tile, u64>::new(), 0);
+        let mut last_needed = BTreeMap::<Tile, u64>::new();
 
         for frame in 1..40 {
             if rig.textures.len() < 3 {
@@ -413,11 +535,7 @@ fn random_frames_keep_every_promise() {
                 }
             }
             rig.source.broken = needed.keys().copied().filter(|_| random.u8(..) < 8).collect();
-            if random.bool() {
-                finished = random.u64(finished..frame).max(frame.saturating_sub(random.u64(1..4)));
-                fence.signal(finished);
-            }
-            if random.u8(..) < 12 && rig.textures.len() > 1 && finished + 1 == frame {
+            if random.u8(..) < 12 && rig.textures.len() > 1 {
                 let (id, _) = rig.textures.swap_remove(0);
                 rig.streamer.remove(id).unwrap();
                 needed.retain(|tile, _| tile.0 != id.index());
@@ -442,7 +560,6 @@ fn random_frames_keep_every_promise() {
             assert!(came.is_disjoint(&rig.source.broken), "{context}");
             let oldest_kept = after.iter().map(|tile| last_needed[tile]).min().unwrap_or(u64::MAX);
             for used in gone.iter().map(|tile| last_needed[tile]) {
-                assert!(used <= finished || finished + 1 == frame, "{context}: in use");
                 assert!(used <= oldest_kept, "{context}: not the least recently used");
             }
             let has_tails = rig.textures.iter().all(|(id, texture)| {
@@ -451,7 +568,7 @@ fn random_frames_keep_every_promise() {
             });
             if has_tails && update.loaded < limit && update.failed == 0 && update.deferred > 0 {
                 assert_eq!(rig.streamer.resident_tiles(), pool, "{context}: room was left");
-                assert!(oldest_kept > finished, "{context}: a tile could have gone");
+                assert!(oldest_kept >= frame, "{context}: a tile could have gone");
             }
             let missing =
                 needed.keys().filter(|tile| !after.contains(tile) && !before.contains(tile));
@@ -459,4 +576,65 @@ fn random_frames_keep_every_promise() {
         }
     }
     assert!(evictions > 1000, "{evictions}");
+}
+
+/// Frames finish late, and sources are slow, in memory, or failing. What a frame's map showed must
+/// read right for as long as that frame runs.
+#[test]
+fn running_frames_read_the_texels_that_their_maps_showed() {
+    let (mut evictions, mut reads) = (0, 0);
+    for seed in 0..40 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (mut rig, fence) = fenced(random.usize(9..28));
+        (rig.source.is_slow, rig.source.is_in_memory) = (seed & 1 == 1, seed & 2 == 2);
+        let mut running = BTreeMap::<u64, Vec<(TextureId, Resource, TileCoordinate)>>::new();
+
+        for frame in 1..50u64 {
+            if rig.textures.len() < 3 {
+                _ = rig.try_add(random.choice(varied_descs()).unwrap());
+            }
+            if random.u8(..) < 30
+                && rig.textures.len() > 1
+                && rig.streamer.remove(rig.textures[0].0).is_ok()
+            {
+                rig.textures.remove(0);
+            }
+            rig.source.broken.clear();
+            for _ in 0..random.u32(0..5) {
+                let (id, texture) = rig.textures.last().unwrap();
+                let total = texture.layout().tiling().unwrap().total_tiles;
+                let tile = texture.layout().tile_coordinate(random.u32(0..total)).unwrap();
+                rig.streamer.request(*id, tile).unwrap();
+                rig.source.broken.extend((random.u8(..) < 30).then_some(key(*id, tile)));
+            }
+            let Stamps { fetching, fetched, .. } = &mut rig.source;
+            fetched.extend(fetching.extract_if(.., |_| random.bool()));
+            random.shuffle(fetched);
+            let finished = fence.completed_value().max(frame.saturating_sub(random.u64(1..5)));
+            fence.signal(finished);
+            running.retain(|&frame, _| frame > finished);
+
+            evictions += rig.streamer.update(&mut rig.source).unwrap().evicted;
+            let shown = running.entry(frame).or_default();
+            for (id, texture) in &rig.textures {
+                let numbers = 0..texture.layout().tiling().unwrap().total_tiles;
+                let tiles = numbers.map(|number| texture.layout().tile_coordinate(number).unwrap());
+                let is_packed = |tile: &TileCoordinate| {
+                    texture.layout().subresource(tile.subresource).unwrap().grid.is_none()
+                };
+                let tiles =
+                    tiles.filter(|tile| rig.has(*id, *tile) && (tile.x == 0 || !is_packed(tile)));
+                shown.extend(tiles.map(|tile| (*id, texture.clone(), tile)));
+            }
+            for (id, texture, tile) in running.values().flatten() {
+                assert_eq!(
+                    first_word(texture, *tile),
+                    stamp(key(*id, *tile)),
+                    "seed {seed}, frame {frame}"
+                );
+                reads += 1;
+            }
+        }
+    }
+    assert!(evictions > 500 && reads > 20_000, "{evictions} evictions, {reads} reads");
 }

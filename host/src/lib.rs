@@ -17,6 +17,7 @@ pub mod files;
 mod memory;
 pub mod output;
 mod pages;
+pub mod streaming;
 mod tables;
 mod threads;
 

@@ -11,6 +11,7 @@ mod error;
 mod layout;
 mod loans;
 mod record;
+mod streaming;
 mod swizzle;
 mod textures;
 
@@ -25,9 +26,11 @@ mod _native {
         ResourceDesc, TexelBox, TileRange, TileRegion, allocation_info, format_info, tile_shape,
     };
     #[pymodule_export]
+    use crate::streaming::{Residency, Streamer};
+    #[pymodule_export]
     use crate::swizzle::{Pattern, kernels, swizzle, unswizzle};
     #[pymodule_export]
-    use crate::textures::{Streamer, Texture, open_texture, save_dds};
+    use crate::textures::{Texture, open_texture, save_dds};
 
     #[pymodule_export]
     const TILE_SIZE: u64 = tilemem::TILE_SIZE;

@@ -1,16 +1,17 @@
-//! The end of a frame: tails first, then the wanted tiles from coarse to fine, batch by batch.
+//! A streamer's update: it carries out the plan, one run of tiles at a time.
+//!
+//! A run is read *before* anything is evicted for it, so one that fails costs no other tile its
+//! place. It enters the residency map when the queue has copied it, which is usually at once.
 
 use core::ops::Range;
 
-use super::residency::Key;
-use super::texture::MAX_MIPS;
-use super::upload::Remaps;
-use super::{Part, Source, Streamer};
-use crate::error::Result;
-use crate::{
-    CommandList, CopyLocation, CopyableFootprint, Footprint, NULL_TILE, TILE_SIZE, TileRegion,
-    TileUpdate,
-};
+use super::plan::{Allowance, Planner, Run};
+use super::pool::Phase;
+use super::{Action, Fetch, MAX_UPLOAD_TILES, Part, Source, Streamer, TextureId};
+use crate::error::{Result, Rule};
+use crate::{NULL_TILE, TILE_SIZE, TileCoordinate, TileRegion};
+
+const BATCH: usize = MAX_UPLOAD_TILES as usize;
 
 /// What one [`Streamer::update`] did, counted in tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,7 +20,7 @@ pub struct Update<E> {
     pub frame: u64,
     /// Tiles loaded, those of tails included.
     pub loaded: u32,
-    /// Tiles that made room for them.
+    /// Tiles that made room for others.
     pub evicted: u32,
     /// Wanted tiles that stay absent for want of time, room or a parent. Ask for them again.
     pub deferred: u32,
@@ -29,301 +30,381 @@ pub struct Update<E> {
     pub error: Option<E>,
 }
 
-impl<'s, 'd> Streamer<'s, 'd> {
+/// What a busy queue leaves for a later update.
+#[derive(Default)]
+pub(super) struct Unfinished {
+    /// Runs that have all their copies on the queue.
+    queued: heapless::Vec<Run, BATCH, u8>,
+    /// A tail that has only some.
+    tail: Option<TailProgress>,
+}
+
+#[derive(Clone)]
+struct TailProgress {
+    run: Run,
+    /// The next to copy.
+    subresource: u32,
+    row: u32,
+}
+
+impl Streamer<'_, '_> {
     /// Ends the frame, and loads what it asked for, as far as the limit and the pool allow.
     ///
     /// It never waits: while the queue has unfinished work, it loads nothing. An error here is the
-    /// device's, such as a full table. The batch at hand is then dropped, and the frame still ends.
+    /// device's, such as a full table. The run at hand is then dropped, and the frame still ends.
     pub fn update<S: Source>(&mut self, source: &mut S) -> Result<Update<S::Error>> {
+        self.update_with(source, &mut |_| {})
+    }
+
+    /// The same, and tells `report` of each tile that it loads or evicts.
+    pub fn update_with<S: Source>(
+        &mut self,
+        source: &mut S,
+        report: &mut dyn FnMut(Action),
+    ) -> Result<Update<S::Error>> {
         let frame = self.frame();
         let mut loader = Loader {
-            finished_frame: self.finished_frame(),
-            commands: self.uploader.device.create_command_list(),
-            remaps: Remaps::new(),
-            staged: 0,
+            planner: Planner::new(
+                &self.books,
+                self.finished_frame(),
+                self.settings.loads_per_frame,
+            ),
             update: Update { frame, loaded: 0, evicted: 0, deferred: 0, failed: 0, error: None },
             streamer: self,
-            source,
+            report,
         };
-        let result = loader.load_all().inspect_err(|_| loader.drop_batch());
-        let mut update = loader.update;
-
-        for mip in 0..MAX_MIPS as u32 {
-            while self.residency.pop_wanted(mip).is_some() {
-                update.deferred += 1;
-            }
-        }
-        self.residency.frame += 1;
-        self.counts.loads += u64::from(update.loaded);
-        self.counts.evictions += u64::from(update.evicted);
-        self.counts.failures += u64::from(update.failed);
-        result.map(|()| update)
+        let result = loader.load_all(source);
+        let Loader { planner, update, .. } = loader;
+        let deferred = planner.finish(&mut self.books);
+        result?;
+        self.uploader.late_error.take().map_or(Ok(Update { deferred, ..update }), Err)
     }
 }
 
 /// What came of asking the source.
-type Sourced<S, T = ()> = core::result::Result<T, <S as Source>::Error>;
+type Sourced<E> = core::result::Result<(), E>;
 
-/// Whether the frame can load any more.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Flow {
-    Continue,
-    Stop,
-}
-
-/// One update, and the batch that it has entered in the books but not yet given to the queue.
-struct Loader<'a, 's, 'd, S: Source> {
+struct Loader<'a, 's, 'd, E> {
     streamer: &'a mut Streamer<'s, 'd>,
-    source: &'a mut S,
-    finished_frame: u64,
-    commands: CommandList<'d>,
-    remaps: Remaps,
-    /// Tiles in the upload buffer.
-    staged: u32,
-    update: Update<S::Error>,
+    planner: Planner,
+    report: &'a mut dyn FnMut(Action),
+    update: Update<E>,
 }
 
-impl<S: Source> Loader<'_, '_, '_, S> {
-    fn load_all(&mut self) -> Result {
-        if self.submit()? == Flow::Stop || self.load_tails()? == Flow::Stop {
+impl<E> Loader<'_, '_, '_, E> {
+    fn load_all(&mut self, source: &mut impl Source<Error = E>) -> Result {
+        if !self.poll()? {
             return Ok(());
         }
-        for mip in (0..MAX_MIPS as u32).rev() {
-            if self.load_mip(mip)? == Flow::Stop {
-                break;
-            }
-        }
-        self.submit().map(drop)
-    }
-
-    fn load_mip(&mut self, mip: u32) -> Result<Flow> {
-        // After a run has failed, this many tiles are asked for singly.
-        let mut suspects = 0;
-        loop {
-            let Streamer { residency, settings, uploader, .. } = &mut *self.streamer;
-            let allowed = settings.loads_per_frame.saturating_sub(self.update.loaded + self.staged);
-            let limit = allowed.min(uploader.tiles() - self.staged);
-            if limit == 0 {
-                if allowed == 0 || self.submit()? == Flow::Stop {
-                    return Ok(Flow::Stop);
-                }
-                continue;
-            }
-            let Some((first, count)) = residency.wanted_run(mip, limit) else {
-                return Ok(Flow::Continue);
-            };
-            if count == 0 {
-                residency.pop_wanted(mip);
-                self.update.deferred += 1;
-                continue;
-            }
-
-            let longest = self.source.longest_run(residency.id(first.texture));
-            let count = if suspects > 0 { 1 } else { count.min(longest.max(1)) };
-            let batch_len = self.remaps.len();
-            let count = self.make_room(mip, count);
-            if count == 0 {
-                return Ok(Flow::Stop);
-            }
-            suspects = u32::saturating_sub(suspects, 1);
-            if let Err(error) = self.stage(mip, first, count)? {
-                self.restore_evicted(batch_len);
-                if count > 1 {
-                    suspects = count;
-                } else {
-                    self.streamer.residency.pop_wanted(mip);
-                    self.note_failure(error);
-                }
-            }
-        }
-    }
-
-    /// Evicts until `count` tiles are free, and returns how many of them are.
-    fn make_room(&mut self, mip: u32, count: u32) -> u32 {
-        let books = &mut self.streamer.residency;
-        while books.pool.free() < count
-            && let Some(evicted) = books.evict(mip, self.finished_frame)
+        self.streamer.unmap_removed(self.planner.finished_frame)?;
+        self.evict_until(u32::MAX)?;
+        self.continue_tail(source)?;
+        while self.poll()?
+            && self.streamer.unfinished.tail.is_none()
+            && let Some(fetch) = source.finished()
         {
-            self.remaps.extend([(evicted, NULL_TILE)]);
-            self.update.evicted += 1;
-        }
-        books.pool.free().min(count)
-    }
-
-    /// The tiles that were evicted since the batch had this length are still mapped and intact.
-    fn restore_evicted(&mut self, batch_len: usize) {
-        for (key, _) in self.remaps.drain(batch_len..).rev() {
-            self.streamer.residency.admit(key);
-            self.update.evicted -= 1;
-        }
-    }
-
-    /// Reads the first `count` wanted tiles of a mip into the upload buffer, and adds them to the batch.
-    fn stage(&mut self, mip: u32, key: Key, count: u32) -> Result<Sourced<S>> {
-        let Streamer { residency, uploader, .. } = &mut *self.streamer;
-        let (id, texture) = (residency.id(key.texture), residency.texture(key.texture));
-        let first = texture.coordinate(key.tile);
-        let [offset, len] = [self.staged, count].map(|tiles| u64::from(tiles) * TILE_SIZE);
-        let read = |out: &mut [u8]| self.source.read(id, &Part::Tiles { first, count }, out);
-        if let Err(error) = uploader.fill(offset, len, read)? {
-            return Ok(Err(error));
+            self.deliver(source, fetch)?;
         }
 
-        let (region, flags) = (TileRegion::run(first, count), uploader.copy_flags);
-        self.commands.copy_tiles(&texture.resource, &region, &uploader.buffer, offset, flags)?;
-        for key in (key.tile..key.tile + count).map(|tile| key.with_tile(tile)) {
-            residency.pop_wanted(mip);
-            self.remaps.extend([(key, residency.admit(key))]);
-        }
-        self.staged += count;
-        Ok(Ok(()))
-    }
-
-    /// Gives the batch to the queue. Once that is idle, the upload buffer can be filled again.
-    fn submit(&mut self) -> Result<Flow> {
-        let Streamer { residency, uploader, .. } = &*self.streamer;
-        uploader.remap(residency, &self.remaps)?;
-        if !self.commands.is_empty() {
-            uploader.queue.execute(&self.commands)?;
-            self.commands.reset()?;
-        }
-        self.remaps.clear();
-        self.update.loaded += core::mem::take(&mut self.staged);
-        Ok(if uploader.queue.poll()? { Flow::Continue } else { Flow::Stop })
-    }
-
-    /// Leaves every tile of the batch absent and unmapped.
-    fn drop_batch(&mut self) {
-        let Streamer { residency, uploader, .. } = &mut *self.streamer;
-        for (key, heap_tile) in self.remaps.iter_mut().rev() {
-            if core::mem::replace(heap_tile, NULL_TILE) != NULL_TILE {
-                residency.forget(key.texture, key.tile..key.tile + 1);
+        // After a run has failed, this many tiles are asked for singly.
+        let mut suspects = 0u32;
+        while let Some(run) = self.next_run(source, suspects > 0)? {
+            suspects = suspects.saturating_sub(1);
+            if source.is_slow(run.texture) {
+                self.admit(&run)?;
+                source.start(Fetch {
+                    texture: run.texture,
+                    first: self.first(&run),
+                    count: run.count,
+                });
+            } else if run.is_tail {
+                self.admit(&run)?;
+                self.start_tail(source, run)?;
+            } else if let Err(error) = self.load_tiles(source, &run)? {
+                if run.count > 1 {
+                    suspects = run.count;
+                } else {
+                    self.planner.skip(&mut self.streamer.books, &run);
+                    self.note_failure(&run, error);
+                }
             }
         }
-        // Unmapping needs no room in any table, and the error that counts is the one at hand.
-        let _ = uploader.remap(residency, &self.remaps);
-        self.remaps.clear();
+        Ok(())
     }
 
-    fn note_failure(&mut self, error: S::Error) {
-        self.update.failed += 1;
+    fn next_run(&mut self, source: &impl Source, is_single: bool) -> Result<Option<Run>> {
+        self.poll()?;
+        let Streamer { books, uploader, unfinished, .. } = &mut *self.streamer;
+        let room = (uploader.room() / TILE_SIZE) as u32;
+        if room == 0 || unfinished.queued.is_full() || unfinished.tail.is_some() {
+            return Ok(None);
+        }
+        let queued: u32 = unfinished.queued.iter().map(|run| run.count).sum();
+        let (pending, loaded) = (books.pool.loading(), self.update.loaded + queued);
+        Ok(self.planner.next_run(books, |id| Allowance {
+            spent: if source.is_slow(id) { pending } else { loaded },
+            longest_run: if is_single { 1 } else { source.longest_run(id).clamp(1, room) },
+        }))
+    }
+
+    /// Loads a run that the planner has offered. If the source fails, it is still on offer.
+    fn load_tiles(&mut self, source: &mut impl Source<Error = E>, run: &Run) -> Result<Sourced<E>> {
+        let part = Part::Tiles { first: self.first(run), count: run.count };
+        let is_staged = source.in_memory(run.texture, &part).is_none();
+        if is_staged {
+            let read = |out: &mut [u8]| source.read(run.texture, &part, out);
+            if let Err(error) = self.streamer.uploader.stage(&part, read)? {
+                return Ok(Err(error));
+            }
+        }
+        self.admit(run)?;
+        let copied = self.map(run).and_then(|()| match is_staged {
+            true => self.copy_staged(run.texture, &part).map(Ok),
+            false => self.transfer(source, run.texture, &part),
+        });
+        self.conclude(run, copied).map(Ok)
+    }
+
+    /// Loads what a slow source has fetched.
+    fn deliver(&mut self, source: &mut impl Source<Error = E>, fetch: Fetch) -> Result {
+        let (Fetch { texture: id, first, count }, books) = (fetch, &self.streamer.books);
+        let Ok(texture) = books.textures.find(id) else { return Ok(()) };
+        let node = texture.tree.find(first)?;
+        let is_tail = texture.tree.is_in_tail(node);
+        let rest_of_row = texture.tree.level(node.mip).grid[0] - node.position[0];
+        Rule::NotLoading.broken_if(!is_tail && !(1..=rest_of_row).contains(&count))?;
+        let tiles =
+            if is_tail { texture.tree.tail(node.layer) } else { node.tile..node.tile + count };
+        let is_loading = |tile| books.phase(texture, tile) == Phase::Loading;
+        Rule::NotLoading.broken_if(!tiles.clone().all(is_loading))?;
+
+        let run = Run { texture: id, count: tiles.len() as u32, tiles, is_tail };
+        if is_tail {
+            return self.start_tail(source, run);
+        }
+        let part = Part::Tiles { first, count };
+        let copied = self.map(&run).and_then(|()| self.transfer(source, id, &part));
+        self.conclude(&run, copied)
+    }
+
+    fn start_tail(&mut self, source: &mut impl Source<Error = E>, run: Run) -> Result {
+        self.map(&run).inspect_err(|_| self.abandon(&run))?;
+        let subresource = self.first(&run).subresource;
+        self.streamer.unfinished.tail = Some(TailProgress { run, subresource, row: 0 });
+        self.continue_tail(source)
+    }
+
+    /// Copies the packed mips of the tail at hand, band by band, while the upload buffer has room.
+    fn continue_tail(&mut self, source: &mut impl Source<Error = E>) -> Result {
+        loop {
+            let is_idle = self.poll()?;
+            let Streamer { books, uploader, unfinished, .. } = &mut *self.streamer;
+            let Some(TailProgress { run, subresource, row }) = unfinished.tail.take() else {
+                return Ok(());
+            };
+            if books.textures.find(run.texture).is_err() {
+                return Ok(());
+            }
+            let desc = *books.textures.occupant(run.texture.index).attachment.desc();
+            let Some(mip) = desc.copyable_footprints(subresource, Some(1), 0)?.next() else {
+                unreachable!()
+            };
+            let (pitch, end) = (mip.footprint.row_pitch, mip.num_rows * mip.footprint.texels[2]);
+            let whole = Part::Rows { subresource, rows: 0..end, pitch };
+            let fitting = (uploader.room() / u64::from(pitch)) as u32;
+            let rows = band(row..end, mip.num_rows, fitting);
+            if rows.is_empty() {
+                unfinished.tail = Some(TailProgress { run, subresource, row });
+                return Ok(());
+            }
+
+            let written = match row == 0 && is_idle {
+                true => self.write_from_memory(source, run.texture, &whole),
+                false => Ok(false),
+            };
+            let next_row = if written == Ok(true) { end } else { rows.end };
+            let copied = written.and_then(|is_written| match is_written {
+                true => Ok(Ok(())),
+                false => self.read_and_copy(
+                    source,
+                    run.texture,
+                    &Part::Rows { subresource, rows, pitch },
+                ),
+            });
+            let is_last = next_row == end && (subresource + 1).is_multiple_of(desc.mip_levels);
+            if is_last || !matches!(copied, Ok(Ok(()))) {
+                return self.conclude(&run, copied);
+            }
+            let (subresource, row) = (subresource + next_row / end, next_row % end);
+            self.streamer.unfinished.tail = Some(TailProgress { run, subresource, row });
+        }
+    }
+
+    /// Moves a part whose tiles have been mapped: straight from memory if it can.
+    fn transfer(
+        &mut self,
+        source: &mut impl Source<Error = E>,
+        id: TextureId,
+        part: &Part,
+    ) -> Result<Sourced<E>> {
+        if self.poll()? && self.write_from_memory(source, id, part)? {
+            return Ok(Ok(()));
+        }
+        self.read_and_copy(source, id, part)
+    }
+
+    /// Says whether the source had the part in memory. The queue must be idle.
+    fn write_from_memory(
+        &self,
+        source: &mut impl Source,
+        id: TextureId,
+        part: &Part,
+    ) -> Result<bool> {
+        let Some((data, pitch)) = source.in_memory(id, part) else { return Ok(false) };
+        let resource = &self.streamer.books.textures.occupant(id.index).attachment;
+        self.streamer.uploader.write(resource, part, data, pitch).map(|()| true)
+    }
+
+    fn read_and_copy(
+        &mut self,
+        source: &mut impl Source<Error = E>,
+        id: TextureId,
+        part: &Part,
+    ) -> Result<Sourced<E>> {
+        match self.streamer.uploader.stage(part, |out| source.read(id, part, out))? {
+            Ok(()) => self.copy_staged(id, part).map(Ok),
+            failure => Ok(failure),
+        }
+    }
+
+    fn copy_staged(&mut self, id: TextureId, part: &Part) -> Result {
+        let Streamer { books, uploader, .. } = &mut *self.streamer;
+        uploader.copy(&books.textures.occupant(id.index).attachment, part)
+    }
+
+    /// Leaves a run to the queue if all its copies were made, and otherwise takes it back.
+    fn conclude(&mut self, run: &Run, copied: Result<Sourced<E>>) -> Result {
+        if matches!(copied, Ok(Ok(()))) {
+            self.streamer.unfinished.queued.extend([run.clone()]);
+        } else {
+            self.abandon(run);
+        }
+        copied?.unwrap_or_else(|error| self.note_failure(run, error));
+        Ok(())
+    }
+
+    /// Says whether the queue is idle, and if so confirms the runs that it has copied.
+    fn poll(&mut self) -> Result<bool> {
+        if !self.streamer.uploader.poll()? {
+            return Ok(false);
+        }
+        let are_lost = core::mem::take(&mut self.streamer.uploader.may_have_lost_copies);
+        if let Some(tail) = self.streamer.unfinished.tail.take_if(|_| are_lost) {
+            self.abandon(&tail.run);
+        }
+        for at in 0..self.streamer.unfinished.queued.len() {
+            let run = self.streamer.unfinished.queued[at].clone();
+            if are_lost { self.abandon(&run) } else { self.confirm(&run) }
+        }
+        self.streamer.unfinished.queued.clear();
+        // Abandoning a run gives the queue more work.
+        Ok(!are_lost)
+    }
+
+    fn confirm(&mut self, run: &Run) {
+        let books = &mut self.streamer.books;
+        for tile in run.tiles.clone() {
+            let texture = books.textures.find(run.texture).ok();
+            let Some(pool_tile) = texture.and_then(|it| it.pool_tile(tile)) else { return };
+            books.arrive(pool_tile);
+            books.counts.loads += 1;
+            self.update.loaded += 1;
+            (self.report)(Action::Load(books.describe(pool_tile)));
+        }
+    }
+
+    /// Leaves a run that was admitted absent and unmapped.
+    fn abandon(&mut self, run: &Run) {
+        if self.streamer.books.textures.find(run.texture).is_err() {
+            return;
+        }
+        let (region, index) = (TileRegion::run(self.first(run), run.count), run.texture.index);
+        let Streamer { books, uploader, .. } = &mut *self.streamer;
+        // The error that counts is the one that led here.
+        let _ = uploader.unmap(&books.textures.occupant(index).attachment, region);
+        for tile in run.tiles.clone() {
+            books.textures[index].pool_tile(tile).into_iter().for_each(|tile| books.forget(tile));
+        }
+    }
+
+    fn note_failure(&mut self, run: &Run, error: E) {
+        let count = if run.is_tail { 1 } else { run.count };
+        self.streamer.books.counts.failures += u64::from(count);
+        self.update.failed += count;
         self.update.error.get_or_insert(error);
     }
 
-    fn load_tails(&mut self) -> Result<Flow> {
-        let mut from = 0;
-        while let Some(index) = self.streamer.residency.next_with_missing_tails(from) {
-            for layer in self.streamer.residency.texture(index).layers.clone() {
-                let texture = self.streamer.residency.texture(index);
-                let tail = texture.tail(layer);
-                if !texture.is_resident(tail.start)
-                    && self.load_tail(index, layer, tail)? == Flow::Stop
-                {
-                    return Ok(Flow::Stop);
-                }
-            }
-            from = index + 1;
-        }
-        Ok(Flow::Continue)
+    fn admit(&mut self, run: &Run) -> Result {
+        self.evict_until(run.count)?;
+        self.planner.admit(&mut self.streamer.books, run, |_, _| {});
+        Ok(())
     }
 
-    /// A tail is resident whole or not at all.
-    fn load_tail(&mut self, index: u32, layer: u32, tail: Range<u32>) -> Result<Flow> {
-        let (loaded, len) = (self.update.loaded, tail.len() as u32);
-        if loaded > 0 && loaded + len > self.streamer.settings.loads_per_frame {
-            return Ok(Flow::Stop);
+    /// Unmaps and evicts retired tiles until `count` are free, or none is left.
+    fn evict_until(&mut self, count: u32) -> Result {
+        let Streamer { books, uploader, .. } = &mut *self.streamer;
+        let finished = self.planner.finished_frame;
+        while books.pool.free().len() < count {
+            let Some(first) = books.pool.retired(finished).next() else { break };
+            if books.pool[first].phase == Phase::Removed {
+                books.evict(first);
+                continue;
+            }
+            // One mapping update takes the next tiles of the same texture.
+            let id = books.pool[first].texture;
+            let batch: heapless::Vec<u32, BATCH, u8> = (books.pool.retired(finished))
+                .take_while(|&pool_tile| books.pool[pool_tile].texture == id)
+                .take(BATCH.min((count - books.pool.free().len()) as usize))
+                .collect();
+            let occupant = books.textures.occupant(id.index);
+            let number = |&at: &u32| occupant.texture.tree.number_in_resource(books.pool[at].tile);
+            let tiles: heapless::Vec<u32, BATCH, u8> = batch.iter().map(number).collect();
+            uploader.map(&occupant.attachment, &tiles, &[NULL_TILE; BATCH][..tiles.len()])?;
+            for evicted in batch.iter().filter_map(|&pool_tile| books.evict(pool_tile)) {
+                self.update.evicted += 1;
+                (self.report)(Action::Evict(evicted));
+            }
         }
-        let flow = match self.fill_tail(index, layer, tail.clone()) {
-            Ok(Ok(Flow::Continue)) => {
-                self.streamer.residency.texture_mut(index).missing_tails -= 1;
-                self.update.loaded += len;
-                return Ok(Flow::Continue);
-            }
-            Ok(Ok(Flow::Stop)) => Ok(Flow::Stop),
-            Ok(Err(error)) => {
-                self.note_failure(error);
-                Ok(Flow::Continue)
-            }
-            Err(error) => Err(error),
-        };
-
-        self.drop_batch();
-        let Streamer { residency, uploader, .. } = &mut *self.streamer;
-        residency.forget(index, tail.clone());
-        let texture = residency.texture(index);
-        let regions = [TileRegion::run(texture.coordinate(tail.start), len)];
-        uploader
-            .queue
-            .update_tile_mappings(&texture.resource, &TileUpdate::unmap(Some(&regions)))?;
-        flow
+        Ok(())
     }
 
-    fn fill_tail(&mut self, index: u32, layer: u32, tail: Range<u32>) -> Result<Sourced<S, Flow>> {
-        for key in tail.map(|tile| Key { texture: index, tile }) {
-            let is_full = self.remaps.len() + 2 > self.remaps.capacity();
-            if is_full && self.submit()? == Flow::Stop || self.make_room(u32::MAX, 1) == 0 {
-                return Ok(Ok(Flow::Stop));
+    /// Maps a run that has been admitted.
+    fn map(&mut self, run: &Run) -> Result {
+        let Streamer { books, uploader, .. } = &mut *self.streamer;
+        let occupant = books.textures.occupant(run.texture.index);
+        for start in run.tiles.clone().step_by(BATCH) {
+            let (mut tiles, mut pool_tiles) = ([0; BATCH], [0; BATCH]);
+            let len = BATCH.min((run.tiles.end - start) as usize);
+            for (at, tile) in (0..len).zip(start..) {
+                tiles[at] = occupant.texture.tree.number_in_resource(tile);
+                pool_tiles[at] = occupant.texture.pool_tile(tile).unwrap_or(NULL_TILE);
             }
-            self.remaps.extend([(key, self.streamer.residency.admit(key))]);
+            uploader.map(&occupant.attachment, &tiles[..len], &pool_tiles[..len])?;
         }
-
-        let texture = self.streamer.residency.texture(index);
-        let (desc, tiling) = (*texture.resource.desc(), texture.tiling);
-        let first = layer * desc.mip_levels + tiling.standard_mips;
-        let footprints = desc.copyable_footprints(first, Some(tiling.packed_mips), 0)?;
-        for (mip, subresource) in footprints.zip(first..) {
-            let fitting =
-                (self.streamer.uploader.size() / u64::from(mip.footprint.row_pitch)) as u32;
-            for rows in bands(mip.num_rows, mip.footprint.texels[2], fitting) {
-                if let Err(error) = self.stage_rows(index, subresource, &mip, rows)? {
-                    return Ok(Err(error));
-                }
-                if self.submit()? == Flow::Stop {
-                    return Ok(Ok(Flow::Stop));
-                }
-            }
-        }
-        Ok(Ok(Flow::Continue))
+        Ok(())
     }
 
-    /// Reads a band of a packed mip into the upload buffer, and adds its copy to the batch.
-    fn stage_rows(
-        &mut self,
-        index: u32,
-        subresource: u32,
-        &CopyableFootprint { footprint, num_rows, .. }: &CopyableFootprint,
-        rows: Range<u32>,
-    ) -> Result<Sourced<S>> {
-        let Streamer { residency, uploader, .. } = &*self.streamer;
-        let (count, pitch) = (rows.len() as u32, footprint.row_pitch);
-        let block_height = footprint.format.block()[1];
-        let corner = [0, rows.start % num_rows * block_height, rows.start / num_rows];
-        let texels =
-            [footprint.texels[0], count.min(num_rows) * block_height, count.div_ceil(num_rows)];
-
-        let part = Part::Rows { subresource, rows, pitch };
-        let read = |out: &mut [u8]| self.source.read(residency.id(index), &part, out);
-        if let Err(error) = uploader.fill(0, u64::from(count * pitch), read)? {
-            return Ok(Err(error));
-        }
-        let dst = CopyLocation::Subresource(&residency.texture(index).resource, subresource);
-        let src =
-            CopyLocation::Footprint(&uploader.buffer, Footprint { offset: 0, texels, ..footprint });
-        self.commands.copy_texture_region(dst, corner, src, None).map(Ok)
+    fn first(&self, run: &Run) -> TileCoordinate {
+        let tree = &self.streamer.books.textures[run.texture.index].tree;
+        tree.coordinate(tree.node(run.tiles.start))
     }
 }
 
-/// Cuts the rows of a volume into boxes of at most `limit` rows: whole slices, or parts of one.
-fn bands(height: u32, depth: u32, limit: u32) -> impl Iterator<Item = Range<u32>> {
-    let mut next = 0;
-    core::iter::from_fn(move || {
-        let len = if limit >= height {
-            limit - limit % height
-        } else {
-            limit.min(height - next % height)
-        };
-        let band = next..(next + len).min(height * depth);
-        next = band.end;
-        (!band.is_empty()).then_some(band)
-    })
+/// The first box of at most `limit` of some rows of a volume: whole slices, or part of one.
+fn band(rows: Range<u32>, height: u32, limit: u32) -> Range<u32> {
+    let len = match rows.start % height {
+        0 if limit >= height => limit - limit % height,
+        done => limit.min(height - done),
+    };
+    rows.start..rows.end.min(rows.start + len)
 }

@@ -1,269 +1,217 @@
-//! The books: which tiles are resident, which are wanted, and which goes next. No data moves here.
-//!
-//! A request for a resident tile only stamps it with the frame. Candidates for eviction are ordered
-//! by the stamp that they had when they were listed, and one that comes up with a newer stamp is
-//! listed again. So eviction is exactly least-recently-used, and hits never pay for the order.
+//! The policy alone: requests in, a plan out.
 
-use core::ops::Range;
-
-use super::TextureId;
-use super::pool::{Candidate, Pool, PoolSlot};
-use super::texture::{MAX_MIPS, State, Texture, TextureSlot, TileSlot};
+use super::books::Books;
+use super::list::MAX_SLOTS;
+use super::plan::{Allowance, Planner};
+use super::pool::{Phase, PoolSlot};
+use super::texture::{Texture, TileSlot};
+use super::{Action, Counts, ResidencySlot, StreamedTile, TextureId, TileTree};
 use crate::error::{Quantity, Result, Rule};
+use crate::{TileCoordinate, TileRegion};
 
-/// A tile of a texture that is in the books.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Key {
-    pub texture: u32,
-    pub tile: u32,
+/// How fast a [`Residency`] works.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Pace {
+    /// How many of the frames before an update may still be running, and may sample whatever their
+    /// residency maps showed.
+    pub frames_in_flight: u32,
+    /// The most tiles that one update plans. A tail is planned whole, even if it has more.
+    pub loads_per_frame: u32,
 }
 
-impl Key {
-    pub fn with_tile(self, tile: u32) -> Self {
-        Self { tile, ..self }
+impl Pace {
+    /// Two frames in flight, and loads of up to 16 MiB a frame.
+    pub const DEFAULT: Self = Self { frames_in_flight: 2, loads_per_frame: 256 };
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self::DEFAULT
     }
 }
 
-pub(super) struct Residency<'s, 'd> {
-    pub frame: u64,
-    pub pool: Pool<'s>,
-    textures: &'s mut [TextureSlot<'s, 'd>],
-    /// The first and last of each mip's list of wanted tiles.
-    wanted: [Option<(Key, Key)>; MAX_MIPS],
+/// Decides which tiles have the places of a pool. It has no device, and the pool's memory is the
+/// caller's: a heap, or the cells of an atlas. Its storage is lent for `'s`.
+///
+/// The [module's documentation](super) has a frame loop.
+pub struct Residency<'s> {
+    books: Books<'s, ()>,
+    pace: Pace,
 }
 
-impl<'s, 'd> Residency<'s, 'd> {
-    pub fn new(slots: &'s mut [PoolSlot], textures: &'s mut [TextureSlot<'s, 'd>]) -> Self {
-        Self { frame: 1, pool: Pool::new(slots), textures, wanted: [None; MAX_MIPS] }
+impl<'s> Residency<'s> {
+    /// A policy for a pool with as many tiles as `pool` has slots.
+    pub fn new(
+        pace: Pace,
+        pool: &'s mut [PoolSlot],
+        textures: &'s mut [ResidencySlot<'s>],
+    ) -> Result<Self> {
+        Quantity::PoolTiles.within(pool.len() as u64, 1, MAX_SLOTS.into())?;
+        Quantity::LoadsPerFrame.at_least(pace.loads_per_frame, 1)?;
+        let mut books = Books::new(pool);
+        books.textures.grow(textures)?;
+        Ok(Self { books, pace })
     }
 
-    #[inline]
-    pub fn find(&self, id: TextureId) -> Result<&Texture<'s, 'd>> {
-        let slot = self.textures.get(id.index()).filter(|slot| slot.generation == id.generation);
-        slot.and_then(|slot| slot.texture.as_ref()).ok_or(Rule::NotStreamed.into())
+    /// Adds a texture with nothing resident. `tiles` has a slot for each of its tiles.
+    ///
+    /// Its tails are planned by the next update, and must fit the pool together with all others.
+    pub fn add(&mut self, tree: TileTree, tiles: &'s mut [TileSlot]) -> Result<TextureId> {
+        self.books.check_room_for(&tree, tiles)?;
+        Ok(self.books.textures.insert(Texture::new(tree, tiles), (), None))
     }
 
-    pub fn id(&self, index: u32) -> TextureId {
-        TextureId { index, generation: self.textures[index as usize].generation }
+    /// Forgets a texture, and gives its slots back.
+    ///
+    /// No plan lists its tiles as evictions. Their places are given to others once the frames in
+    /// flight have finished, or for a tile that is loading, once it has been reported.
+    pub fn remove(&mut self, id: TextureId) -> Result<&'s mut [TileSlot]> {
+        self.books.textures.find(id)?;
+        let tiles = self.books.remove(id.index, Phase::Abandoned);
+        self.books.textures.vacate(id.index);
+        Ok(tiles)
     }
 
-    pub fn texture(&self, index: u32) -> &Texture<'s, 'd> {
-        let Some(texture) = &self.textures[index as usize].texture else { unreachable!() };
-        texture
+    /// Whether another texture needs a longer table.
+    pub const fn is_full(&self) -> bool {
+        self.books.textures.is_full()
     }
 
-    #[inline]
-    pub fn texture_mut(&mut self, index: u32) -> &mut Texture<'s, 'd> {
-        let Some(texture) = &mut self.textures[index as usize].texture else { unreachable!() };
-        texture
-    }
-
-    /// The first texture, from this index on, whose tails are not all resident.
-    pub fn next_with_missing_tails(&self, from: u32) -> Option<u32> {
-        let has_missing = |slot: &TextureSlot| slot.texture.iter().any(|it| it.missing_tails > 0);
-        Some(from + self.textures[from as usize..].iter().position(has_missing)? as u32)
-    }
-
-    /// Returns the index that the texture can have.
-    pub fn check_room_for(&self, new: &Texture<'s, 'd>) -> Result<u32> {
-        let mut pinned = new.pinned_tiles();
-        for old in self.textures.iter().flat_map(|slot| &slot.texture) {
-            let layers_meet =
-                old.layers.start < new.layers.end && new.layers.start < old.layers.end;
-            Rule::AlreadyStreamed.broken_if(old.resource == new.resource && layers_meet)?;
-            pinned += old.pinned_tiles();
-        }
-        Quantity::PinnedTiles.at_most(pinned, self.pool.size())?;
-        let index = self.textures.iter().position(|slot| slot.texture.is_none());
-        Ok(index.ok_or(Rule::StreamerFull)? as u32)
-    }
-
-    pub fn insert(&mut self, index: u32, texture: Texture<'s, 'd>) -> TextureId {
-        self.textures[index as usize].texture = Some(texture);
-        self.id(index)
-    }
-
-    pub fn remove(&mut self, index: u32) -> &'s mut [TileSlot] {
-        for mip in 0..MAX_MIPS as u32 {
-            let mut rest = self.wanted[mip as usize].take().map(|(first, _)| first);
-            while let Some(key) = rest {
-                rest = self.wanted_after(key);
-                if key.texture != index {
-                    self.push_wanted(mip, key);
-                }
-            }
-        }
-        self.pool.retain_candidates(|key| key.texture != index);
-
-        let slot = &mut self.textures[index as usize];
-        slot.generation = slot.generation.wrapping_add(1);
-        let Some(Texture { tiles, .. }) = slot.texture.take() else { unreachable!() };
-        for tile in &*tiles {
-            if let State::Resident { heap_tile, .. } = tile.state {
-                self.pool.give_back(heap_tile);
-            }
-        }
-        tiles
-    }
-
+    /// Moves the textures to a longer table, and gives the old one back. Ids stay valid.
     pub fn grow(
         &mut self,
-        textures: &'s mut [TextureSlot<'s, 'd>],
-    ) -> Result<&'s mut [TextureSlot<'s, 'd>]> {
-        Quantity::LentSlots.at_least(textures.len() as u64, self.textures.len() as u64)?;
-        textures[..self.textures.len()].swap_with_slice(self.textures);
-        Ok(core::mem::replace(&mut self.textures, textures))
+        textures: &'s mut [ResidencySlot<'s>],
+    ) -> Result<&'s mut [ResidencySlot<'s>]> {
+        self.books.textures.grow(textures)
     }
 
-    /// Returns whether the tile is resident.
+    /// Asks for a tile in this frame, and says whether it is resident already. Any place in a packed
+    /// mip names its layer's tail. Within a mip, tiles load in the order in which they were asked for.
     #[inline]
-    pub fn request(&mut self, key: Key) -> bool {
-        let frame = self.frame;
-        let tile = self.tile(key);
-        tile.last_used = frame;
-        let is_resident = matches!(tile.state, State::Resident { .. });
-        if !is_resident {
-            self.want(key);
-        }
-        is_resident
+    pub fn request(&mut self, id: TextureId, tile: TileCoordinate) -> Result<bool> {
+        self.books.request(id, tile)
     }
 
-    /// Lists a tile and its absent parents, and stamps the resident tile that stands in for them.
-    fn want(&mut self, mut key: Key) {
-        loop {
-            self.tile(key).last_used = self.frame;
-            let is_absent = matches!(self.tile(key).state, State::Absent);
-            let texture = self.texture(key.texture);
-            if !is_absent || texture.is_in_tail(key.tile) {
-                return;
-            }
-            let (mip, parent) = (texture.mip_of(key.tile), texture.parent(key.tile));
-            self.push_wanted(mip, key);
-            let Some(parent) = parent else { return };
-            key.tile = parent;
-        }
+    /// Asks for all tiles of some regions, and returns how many are not resident.
+    pub fn request_regions(&mut self, id: TextureId, regions: &[TileRegion]) -> Result<u64> {
+        self.books.request_regions(id, regions)
     }
 
-    fn push_wanted(&mut self, mip: u32, key: Key) {
-        self.tile(key).state = State::Wanted { next: None };
-        let list = self.wanted[mip as usize];
-        if let Some((_, last)) = list {
-            self.tile(last).state = State::Wanted { next: Some(key) };
-        }
-        self.wanted[mip as usize] = Some((list.map_or(key, |(first, _)| first), key));
-    }
-
-    fn wanted_after(&self, key: Key) -> Option<Key> {
-        match self.texture(key.texture).tiles[key.tile as usize].state {
-            State::Wanted { next } => next,
-            _ => None,
-        }
-    }
-
-    /// Takes the first tile off a mip's list, and leaves it absent.
-    pub fn pop_wanted(&mut self, mip: u32) -> Option<Key> {
-        let (first, last) = self.wanted[mip as usize]?;
-        self.wanted[mip as usize] = self.wanted_after(first).map(|second| (second, last));
-        self.tile(first).state = State::Absent;
-        Some(first)
-    }
-
-    /// The first tile of a mip's list, and how many from there are neighbours in a row that have
-    /// their parents. That is none if the first lacks its own.
-    pub fn wanted_run(&self, mip: u32, limit: u32) -> Option<(Key, u32)> {
-        let (first, _) = self.wanted[mip as usize]?;
-        let texture = self.texture(first.texture);
-        let next = |&key: &Key| {
-            let neighbour = key.with_tile(key.tile + 1);
-            self.wanted_after(key)
-                .filter(|&next| next == neighbour && texture.coordinate(next.tile).x > 0)
-        };
-        let has_parent =
-            |key: &Key| texture.parent(key.tile).is_none_or(|it| texture.is_resident(it));
-        let run = core::iter::successors(Some(first), next).take(limit as usize);
-        Some((first, run.take_while(has_parent).count() as u32))
-    }
-
-    /// Gives an absent tile the free heap tile that was given back last, and returns that.
-    pub fn admit(&mut self, key: Key) -> u32 {
-        let heap_tile = self.pool.take();
-        self.tile(key).state = State::Resident { heap_tile, children: 0, is_candidate: false };
-        self.list_if_evictable(key);
-        if let Some(parent) = self.parent(key)
-            && let State::Resident { children, .. } = &mut self.tile(parent).state
-        {
-            *children += 1;
-        }
-        heap_tile
-    }
-
-    /// Frees the least recently used tile for one of `mip`, if any can go.
+    /// Asks for what a min-mip feedback map names: for each tile of a layer's mip 0, row by row, the
+    /// finest mip that was sampled there, or [`NOT_SAMPLED`](super::NOT_SAMPLED).
     ///
-    /// A tile of this frame has no work yet, so it gives way to a coarser one, as long as no
-    /// earlier frame could still be using it.
-    pub fn evict(&mut self, mip: u32, finished_frame: u64) -> Option<Key> {
-        loop {
-            let listed = self.pool.least_candidate()?;
-            let TileSlot { last_used, state } = *self.tile(listed.key);
-            let is_current = last_used == listed.last_used
-                && matches!(state, State::Resident { children: 0, .. });
-            let gives_way = listed.mip < mip && finished_frame + 1 == self.frame;
-            if is_current && last_used > finished_frame && !gives_way {
-                return None;
+    /// Returns how many tiles it found missing. It does not look below a tile that is absent.
+    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: &[u8]) -> Result<u64> {
+        self.books.request_feedback(id, layer, min_mips)
+    }
+
+    /// Ends the frame, and gives its plan to `act`. A tile is evicted before its place is loaded
+    /// again, and a parent is loaded before its children.
+    ///
+    /// Returns how many tiles are deferred: wanted, but not planned for want of time, room or a
+    /// parent. Requests last one frame, so ask for them again.
+    pub fn update(&mut self, mut act: impl FnMut(Action)) -> u32 {
+        let books = &mut self.books;
+        let finished = (books.frame - 1).saturating_sub(self.pace.frames_in_flight.into());
+        let mut planner = Planner::new(books, finished, self.pace.loads_per_frame);
+        evict_until(books, finished, u32::MAX, &mut act);
+
+        let mut spent = 0;
+        while let Some(run) = planner.next_run(books, |_| Allowance { spent, longest_run: 1 }) {
+            evict_until(books, finished, run.count, &mut act);
+            planner.admit(books, &run, |books, tile| act(Action::Load(books.describe(tile))));
+            spent += run.count;
+        }
+        planner.finish(books)
+    }
+
+    /// Reports loads whose data every later frame will see, in any order. A tile enters the
+    /// residency map once it and its parents have been reported.
+    pub fn loaded(&mut self, tiles: &[StreamedTile]) -> Result {
+        self.report(tiles, Books::arrive)?;
+        self.books.counts.loads += tiles.len() as u64;
+        Ok(())
+    }
+
+    /// Reports loads that will not happen, and frees their places. They are planned again when they
+    /// are next asked for; a tail, in the next update.
+    pub fn failed(&mut self, tiles: &[StreamedTile]) -> Result {
+        self.report(tiles, Books::forget)?;
+        self.books.counts.failures += tiles.len() as u64;
+        Ok(())
+    }
+
+    /// The min-mip map of a layer, with which a shader clamps its level of detail: for each tile
+    /// of mip 0, row by row, the finest resident mip there, or the number of mips if none is.
+    pub fn residency_map(&self, id: TextureId, layer: u32) -> Result<&[u8]> {
+        self.books.residency_map(id, layer)
+    }
+
+    /// Whether a tile is in the residency map. Asking does not count as using it.
+    pub fn is_resident(&self, id: TextureId, tile: TileCoordinate) -> Result<bool> {
+        self.books.is_resident(id, tile)
+    }
+
+    /// The tree that a texture was added with.
+    pub fn tree(&self, id: TextureId) -> Result<&TileTree> {
+        Ok(&self.books.textures.find(id)?.tree)
+    }
+
+    /// The number of the frame that requests now belong to. The first is 1.
+    pub const fn frame(&self) -> u64 {
+        self.books.frame
+    }
+
+    /// The places of the pool that textures have, whether or not the tile there is in its map.
+    pub const fn resident_tiles(&self) -> u32 {
+        self.books.pool.owned()
+    }
+
+    /// Hits, loads and evictions so far.
+    pub const fn counts(&self) -> Counts {
+        self.books.counts
+    }
+
+    /// Checks that each tile is loading and is named once, and then calls `settle` for each.
+    fn report(&mut self, tiles: &[StreamedTile], settle: fn(&mut Books<'s, ()>, u32)) -> Result {
+        let books = &mut self.books;
+        let checked = tiles.iter().take_while(|tile| {
+            is_loading(books, tile)
+                && !core::mem::replace(&mut books.pool[tile.pool_tile].is_reported, true)
+        });
+        let checked = &tiles[..checked.count()];
+        checked.iter().for_each(|tile| books.pool[tile.pool_tile].is_reported = false);
+        Rule::NotLoading.broken_if(checked.len() < tiles.len())?;
+
+        for &StreamedTile { pool_tile, .. } in tiles {
+            match books.pool[pool_tile].phase {
+                Phase::Abandoned => books.pool.set_phase(pool_tile, Phase::Free),
+                _ => settle(books, pool_tile),
             }
-            self.pool.pop_candidate();
-            if is_current {
-                self.release(listed.key);
-                return Some(listed.key);
-            }
-            if let State::Resident { is_candidate, .. } = &mut self.tile(listed.key).state {
-                *is_candidate = false;
-            }
-            self.list_if_evictable(listed.key);
         }
+        Ok(())
     }
+}
 
-    /// Takes back the admission of tiles whose data never came. They have no resident children.
-    pub fn forget(&mut self, texture: u32, tiles: Range<u32>) {
-        if !self.texture(texture).is_in_tail(tiles.start) {
-            self.pool.retain_candidates(|key| key.texture != texture || !tiles.contains(&key.tile));
+impl core::fmt::Debug for Residency<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "Residency(frame {}, {} tiles resident)", self.frame(), self.resident_tiles())
+    }
+}
+
+/// Evicts retired tiles until `count` are free, or none is left.
+fn evict_until(books: &mut Books<()>, finished: u64, count: u32, act: &mut impl FnMut(Action)) {
+    while books.pool.free().len() < count {
+        let Some(pool_tile) = books.pool.retired(finished).next() else { return };
+        books.evict(pool_tile).into_iter().map(Action::Evict).for_each(&mut *act);
+    }
+}
+
+fn is_loading(books: &Books<()>, tile: &StreamedTile) -> bool {
+    tile.pool_tile < books.pool.size()
+        && match books.pool[tile.pool_tile].phase {
+            Phase::Loading => books.describe(tile.pool_tile) == *tile,
+            Phase::Abandoned => books.pool[tile.pool_tile].texture == tile.texture,
+            _ => false,
         }
-        tiles.for_each(|tile| self.release(Key { texture, tile }));
-    }
-
-    fn release(&mut self, key: Key) {
-        let TileSlot { last_used, state } = *self.tile(key);
-        let State::Resident { heap_tile, .. } = state else { return };
-        self.tile(key).state = State::Absent;
-        self.pool.give_back(heap_tile);
-        let Some(parent) = self.parent(key) else { return };
-        let slot = self.tile(parent);
-        slot.last_used = slot.last_used.max(last_used);
-        if let State::Resident { children, .. } = &mut slot.state {
-            *children -= 1;
-        }
-        self.list_if_evictable(parent);
-    }
-
-    fn list_if_evictable(&mut self, key: Key) {
-        let texture = self.texture(key.texture);
-        let (mip, is_pinned) = (texture.mip_of(key.tile), texture.is_in_tail(key.tile));
-        let TileSlot { last_used, state } = self.tile(key);
-        if let State::Resident { children: 0, is_candidate: is_candidate @ false, .. } = state
-            && !is_pinned
-        {
-            *is_candidate = true;
-            let candidate = Candidate { last_used: *last_used, mip, key };
-            self.pool.push_candidate(candidate);
-        }
-    }
-
-    fn parent(&self, key: Key) -> Option<Key> {
-        self.texture(key.texture).parent(key.tile).map(|tile| key.with_tile(tile))
-    }
-
-    #[inline]
-    fn tile(&mut self, key: Key) -> &mut TileSlot {
-        &mut self.texture_mut(key.texture).tiles[key.tile as usize]
-    }
 }

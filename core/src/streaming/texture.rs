@@ -1,213 +1,169 @@
-//! A streamed texture: the state of each tile, and the tree that the tiles of its mips form.
+//! What is known of one texture: where each tile stands, its residency maps, and its feedback.
 
-use core::ops::Range;
+use super::feedback;
+use super::tree::{Node, TileTree};
+use crate::error::{Quantity, Result};
 
-use super::residency::Key;
-use crate::error::{Quantity, Result, Rule};
-use crate::units::volume;
-use crate::{Resource, ResourceKind, TileCoordinate, TileRegion, Tiling};
-
-/// The mips of the largest texture.
-pub(super) const MAX_MIPS: usize = 15;
-
-/// A streamer's storage for one tile of a texture.
+/// Storage for one tile of a texture, whether or not that is resident.
 #[derive(Clone, Copy, Debug)]
-pub struct TileSlot {
-    /// The last frame that asked for it. A parent learns of its children's when they are evicted.
-    pub(super) last_used: u64,
-    pub(super) state: State,
-}
+#[repr(transparent)]
+pub struct TileSlot([u8; SLOT_BYTES]);
 
 impl TileSlot {
     /// A slot to fill an array with.
-    pub const EMPTY: Self = Self { last_used: 0, state: State::Absent };
+    pub const EMPTY: Self = Self([0; SLOT_BYTES]);
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(super) enum State {
+/// The slots of a texture are used as four arrays, so that whole rows of a map can be worked on
+/// at once. No array has more entries than there are tiles.
+///
+/// | Array | An entry for each | Bytes |
+/// |---|---|---|
+/// | [`Standing`] | tile | 8 |
+/// | the finest mip that feedback asked for under it | tile | 1 |
+/// | the residency map | tile of mip 0 | 1 |
+/// | whether it has had feedback in `feedback_frame` | layer | 1 |
+const SLOT_BYTES: usize = 11;
+const FEEDBACK: usize = 8;
+const MAPS: usize = 9;
+const HAS_FEEDBACK: usize = 10;
+
+/// A tile of the texture that has this place in the table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Key {
+    pub texture: u32,
+    pub tile: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Standing {
     Absent,
-    /// In this frame's list of missing tiles for its mip.
+    /// It has this tile of the pool, whose slot says the rest.
+    Held(u32),
+    /// It is in this frame's list of missing tiles for its mip.
     Wanted {
         next: Option<Key>,
     },
-    Resident {
-        heap_tile: u32,
-        children: u32,
-        is_candidate: bool,
-    },
 }
 
-/// A streamer's storage for one texture.
-pub struct TextureSlot<'s, 'd> {
-    pub(super) generation: u32,
-    pub(super) texture: Option<Texture<'s, 'd>>,
+pub(super) struct Texture<'s> {
+    pub tree: TileTree,
+    pub last_requested: u64,
+    pub absent_tail_tiles: u32,
+    feedback_frame: u64,
+    slots: &'s mut [TileSlot],
 }
 
-impl TextureSlot<'_, '_> {
-    /// A slot to fill an array with.
-    pub const EMPTY: Self = Self { generation: 0, texture: None };
-}
-
-/// Tiles are named by their index in `tiles`, which starts at the first streamed layer.
-pub(super) struct Texture<'s, 'd> {
-    pub resource: Resource<'d>,
-    pub layers: Range<u32>,
-    pub tiling: Tiling,
-    pub tiles: &'s mut [TileSlot],
-    pub missing_tails: u32,
-    layer_tiles: u32,
-    /// For a packed mip, the tail as one row.
-    mips: heapless::Vec<Mip, MAX_MIPS, u8>,
-}
-
-#[derive(Clone, Copy)]
-struct Mip {
-    grid: [u32; 3],
-    /// Within a layer.
-    first: u32,
-}
-
-impl Mip {
-    #[inline]
-    fn index(&self, [x, y, z]: [u32; 3]) -> u32 {
-        self.first + (z * self.grid[1] + y) * self.grid[0] + x
+impl<'s> Texture<'s> {
+    /// `slots` has at least one for each tile.
+    pub fn new(tree: TileTree, slots: &'s mut [TileSlot]) -> Self {
+        let (absent_tail_tiles, nothing) = (tree.pinned_tiles(), tree.mip_levels() as u8);
+        let texture = Self { tree, last_requested: 0, absent_tail_tiles, feedback_frame: 0, slots };
+        let (maps, bytes) = (texture.start_of(MAPS), texture.tree.tile_count() as usize);
+        texture.slots[..bytes].fill(TileSlot::EMPTY);
+        bytes_mut(texture.slots)[maps..][..bytes].fill(nothing);
+        texture
     }
 
-    fn position(&self, index: u32) -> [u32; 3] {
-        let (index, [across, down, _]) = (index - self.first, self.grid);
-        [index % across, index / across % down, index / across / down]
-    }
-}
-
-impl<'s, 'd> Texture<'s, 'd> {
-    pub fn new(
-        resource: &Resource<'d>,
-        layers: Range<u32>,
-        tiles: &'s mut [TileSlot],
-    ) -> Result<Self> {
-        let (layout, desc) = (resource.layout(), resource.desc());
-        Rule::NotReserved.broken_if(resource.kind() != ResourceKind::Reserved)?;
-        Rule::NotTexture.broken_if(desc.is_buffer())?;
-        Quantity::SampleCount.exactly(desc.sample_count, 1u32)?;
-        Quantity::LayerEnd.at_most(layers.end, desc.array_size())?;
-        Quantity::Layer.below(layers.start, layers.end)?;
-
-        let tiling = layout.tiling()?;
-        let layer_tiles = tiling.total_tiles / desc.array_size();
-        let needed = layer_tiles * layers.len() as u32;
-        Quantity::LentSlots.at_least(tiles.len() as u64, needed.into())?;
-        tiles.fill(TileSlot::EMPTY);
-
-        let tail = Mip { grid: [tiling.tail_tiles, 1, 1], first: tiling.tail_start };
-        let mips = (0..desc.mip_levels).map(|mip| {
-            let standard = layout.subresource_tiling(mip)?;
-            Ok(standard.map_or(tail, |mip| Mip { grid: mip.grid.0, first: mip.first_tile }))
-        });
-        Ok(Self {
-            resource: resource.clone(),
-            missing_tails: if tiling.tail_tiles > 0 { layers.len() as u32 } else { 0 },
-            mips: mips.collect::<Result<_>>()?,
-            layers,
-            tiling,
-            tiles,
-            layer_tiles,
-        })
+    /// Gives the slots back. Only the tree can be used afterwards.
+    pub fn take_slots(&mut self) -> &'s mut [TileSlot] {
+        core::mem::take(&mut self.slots)
     }
 
     #[inline]
-    pub fn index_of(&self, TileCoordinate { x, y, z, subresource }: TileCoordinate) -> Result<u32> {
-        let mips = self.mips.len() as u32;
-        let (mip, layer) = (&self.mips[(subresource % mips) as usize], subresource / mips);
-        Quantity::TileX.below(x, mip.grid[0])?;
-        Quantity::TileY.below(y, mip.grid[1])?;
-        Quantity::TileZ.below(z, mip.grid[2])?;
-        Ok(self.layer_start(layer)? + mip.index([x, y, z]))
-    }
-
-    pub fn indices_of(&self, region: &TileRegion) -> Result<impl Iterator<Item = u32> + use<>> {
-        let runs = self.resource.layout().runs(region)?;
-        if let Some(last) = runs.row_count().checked_sub(1) {
-            self.layer_start(runs.row(0).start / self.layer_tiles)?;
-            self.layer_start((runs.row(last).end - 1) / self.layer_tiles)?;
+    pub fn standing(&self, tile: u32) -> Standing {
+        let word = u64::from_ne_bytes(bytes(self.slots).as_chunks().0[tile as usize]);
+        match ((word >> 32) as u32, word as u32) {
+            (0, _) => Standing::Absent,
+            (1, pool_tile) => Standing::Held(pool_tile),
+            (2, _) => Standing::Wanted { next: None },
+            (tag, tile) => Standing::Wanted { next: Some(Key { texture: tag - 3, tile }) },
         }
-        let first = self.tile_number(0);
-        Ok(runs.tiles().map(move |tile| tile - first))
     }
 
-    /// The number of a tile in the resource.
-    pub fn tile_number(&self, tile: u32) -> u32 {
-        self.layers.start * self.layer_tiles + tile
+    #[inline]
+    pub fn set_standing(&mut self, tile: u32, standing: Standing) {
+        let (tag, value) = match standing {
+            Standing::Absent => (0, 0),
+            Standing::Held(pool_tile) => (1, pool_tile),
+            Standing::Wanted { next: None } => (2, 0),
+            Standing::Wanted { next: Some(Key { texture, tile }) } => (texture + 3, tile),
+        };
+        let word = u64::from(tag) << 32 | u64::from(value);
+        bytes_mut(self.slots).as_chunks_mut().0[tile as usize] = word.to_ne_bytes();
     }
 
-    pub fn coordinate(&self, tile: u32) -> TileCoordinate {
-        let (mip, layer) = (self.mip_of(tile), self.layers.start + tile / self.layer_tiles);
-        let [x, y, z] = self.mips[mip as usize].position(tile % self.layer_tiles);
-        TileCoordinate { x, y, z, subresource: layer * self.mips.len() as u32 + mip }
+    #[inline]
+    pub fn pool_tile(&self, tile: u32) -> Option<u32> {
+        if let Standing::Held(pool_tile) = self.standing(tile) { Some(pool_tile) } else { None }
     }
 
-    /// For a tile of a tail, the first packed mip.
-    pub fn mip_of(&self, tile: u32) -> u32 {
-        let coarser = self.mips[1..].iter().take(self.tiling.standard_mips as usize);
-        coarser.take_while(|mip| mip.first <= tile % self.layer_tiles).count() as u32
+    pub fn residency_map(&self, layer: u32) -> &[u8] {
+        let len = self.tree.map_size().count() as usize;
+        &bytes(self.slots)[self.start_of(MAPS) + layer as usize * len..][..len]
     }
 
-    pub fn is_in_tail(&self, tile: u32) -> bool {
-        tile % self.layer_tiles >= self.layer_tiles - self.tiling.tail_tiles
-    }
-
-    /// The tile of the next mip that covers this one, or the first of the tail.
-    pub fn parent(&self, tile: u32) -> Option<u32> {
-        let (mip, in_layer) = (self.mip_of(tile) as usize, tile % self.layer_tiles);
-        let coarser = self.mips.get(mip + 1).filter(|_| !self.is_in_tail(tile))?;
-        if mip + 1 == self.tiling.standard_mips as usize {
-            return Some(tile - in_layer + coarser.first);
+    /// Sets the residency map to `mip` wherever a tile covers it.
+    pub fn paint(&mut self, node: Node, mip: u32) {
+        let ([xs, ys, zs], size) = (self.tree.footprint(node), self.tree.map_size());
+        let start = self.start_of(MAPS) + node.layer as usize * size.count() as usize;
+        let map = &mut bytes_mut(self.slots)[start..];
+        for z in zs {
+            for y in ys.clone() {
+                let row = &mut map[((z * size[1] + y) * size[0]) as usize..];
+                row[xs.start as usize..xs.end as usize].fill(mip as u8);
+            }
         }
-        // A mip's size is rounded down, so the last tile on an axis can have three children there.
-        let position = self.mips[mip].position(in_layer);
-        let position = core::array::from_fn(|i| (position[i] / 2).min(coarser.grid[i] - 1));
-        Some(tile - in_layer + coarser.index(position))
     }
 
-    pub fn is_resident(&self, tile: u32) -> bool {
-        matches!(self.tiles[tile as usize].state, State::Resident { .. })
-    }
-
-    /// The tiles of the tail of a layer that is streamed.
-    pub fn tail(&self, layer: u32) -> Range<u32> {
-        let end = (layer - self.layers.start + 1) * self.layer_tiles;
-        end - self.tiling.tail_tiles..end
-    }
-
-    pub fn pinned_tiles(&self) -> u64 {
-        u64::from(self.tiling.tail_tiles) * self.layers.len() as u64
-    }
-
-    /// All its tiles.
-    pub fn region(&self) -> TileRegion {
-        TileRegion::run(self.coordinate(0), self.layer_tiles * self.layers.len() as u32)
-    }
-
-    /// The last frame that asked for any of its tiles.
-    pub fn last_used(&self) -> u64 {
-        self.tiles.iter().map(|tile| tile.last_used).max().unwrap_or(0)
-    }
-
-    pub fn min_mips(&self, layer: u32, out: &mut [u8]) -> Result {
-        let start = self.layer_start(layer)?;
-        let cells = if self.tiling.standard_mips == 0 { 1 } else { volume(self.mips[0].grid) };
-        Quantity::DataSize.exactly(out.len() as u64, cells)?;
-        for (min_mip, tile) in out.iter_mut().zip(start..) {
-            let mut chain = core::iter::successors(Some(tile), |&tile| self.parent(tile));
-            *min_mip =
-                chain.position(|tile| self.is_resident(tile)).unwrap_or(self.mips.len()) as u8;
+    /// Adds a min-mip map to what the frame asks of a layer.
+    pub fn add_feedback(&mut self, frame: u64, layer: u32, min_mips: &[u8]) -> Result {
+        Quantity::DataSize.exactly(min_mips.len() as u64, self.tree.map_size().count())?;
+        let (pyramids, flags) = (self.start_of(FEEDBACK), self.start_of(HAS_FEEDBACK));
+        let (bytes, layer_tiles) = (bytes_mut(self.slots), self.tree.layer_tiles() as usize);
+        let has_feedback = &mut bytes[flags..][..self.tree.layer_count() as usize];
+        if core::mem::replace(&mut self.feedback_frame, frame) != frame {
+            has_feedback.fill(0);
         }
+        let is_first = core::mem::replace(&mut has_feedback[layer as usize], 1) == 0;
+
+        let pyramid = &mut bytes[pyramids + layer as usize * layer_tiles..][..layer_tiles];
+        if is_first {
+            pyramid[..min_mips.len()].copy_from_slice(min_mips);
+        } else {
+            pyramid.iter_mut().zip(min_mips).for_each(|(old, &new)| *old = new.min(*old));
+        }
+        feedback::reduce(&self.tree, pyramid);
         Ok(())
     }
 
-    #[inline]
-    fn layer_start(&self, layer: u32) -> Result<u32> {
-        Quantity::Layer.at_least(layer, self.layers.start.into())?;
-        Quantity::Layer.below(layer, self.layers.end)?;
-        Ok((layer - self.layers.start) * self.layer_tiles)
+    pub fn has_feedback(&self, frame: u64, layer: u32) -> bool {
+        self.feedback_frame == frame
+            && bytes(self.slots)[self.start_of(HAS_FEEDBACK) + layer as usize] != 0
     }
+
+    /// The finest mip that feedback asked for under a standard tile, if its layer has had any.
+    #[inline]
+    pub fn finest_sampled(&self, tile: u32) -> u8 {
+        bytes(self.slots)[self.start_of(FEEDBACK) + tile as usize]
+    }
+
+    #[inline]
+    fn start_of(&self, array: usize) -> usize {
+        array * self.tree.tile_count() as usize
+    }
+}
+
+#[inline]
+#[allow(unsafe_code)]
+fn bytes(slots: &[TileSlot]) -> &[u8] {
+    // SAFETY: a slot is a transparent array of bytes.
+    unsafe { core::slice::from_raw_parts(slots.as_ptr().cast(), size_of_val(slots)) }
+}
+
+#[inline]
+#[allow(unsafe_code)]
+fn bytes_mut(slots: &mut [TileSlot]) -> &mut [u8] {
+    // SAFETY: a slot is a transparent array of bytes, and any bytes are a slot.
+    unsafe { core::slice::from_raw_parts_mut(slots.as_mut_ptr().cast(), size_of_val(slots)) }
 }

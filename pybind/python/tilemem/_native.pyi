@@ -30,6 +30,7 @@ from tilemem._records import (
     CopyableFootprints,
     Footprint,
     FormatInfo,
+    Plan,
     Statistics,
     StreamerCounts,
     StreamerUpdate,
@@ -48,6 +49,7 @@ __all__ = [
     "Mapping",
     "Pattern",
     "Queue",
+    "Residency",
     "Resource",
     "ResourceDesc",
     "SimulatedCache",
@@ -844,12 +846,55 @@ def save_dds(
     """Writes a texture resource as a DDS file, which appears whole or not at all."""
 
 @final
+class Residency:
+    """Decides which tiles have the places of a pool, with no device and no memory of its own.
+
+    The `frames_in_flight` frames before an update may still be running. A tile that one of their
+    residency maps showed keeps its place.
+    """
+
+    def __new__(
+        cls, pool_tiles: int, frames_in_flight: int = 2, loads_per_frame: int = 256
+    ) -> Self: ...
+    pool_tiles: Final[int]
+    frame: Final[int]
+    """The frame that requests now belong to. The first is 1."""
+    counts: Final[StreamerCounts]
+    def add(self, tiling: Tiling, *, layers: tuple[int, int] | None = None) -> int:
+        """Adds a texture, or its layers from begin to end. Its number is never used again.
+
+        The tiling is `desc.tiling()`, or what a real GPU reported. The next plan has its tails.
+        """
+    def remove(self, texture: int) -> None:
+        """Forgets a texture. No plan evicts its tiles. Loads under way must still be reported."""
+    def request(self, texture: int, regions: _Regions | ArrayLike = None) -> int:
+        """Asks for tiles in this frame, or for all, and returns how many are not resident.
+
+        An array has tile numbers, or rows of x, y and optionally z and the subresource. Any place
+        in a packed mip means the tail.
+        """
+    def request_feedback(self, texture: int, min_mips: _Data, layer: int = 0) -> int:
+        """Asks for the mip that a uint8 map names over each tile of mip 0; 255 is "not sampled".
+
+        Returns how many tiles it found missing. It does not look below a tile that is absent.
+        """
+    def update(self) -> Plan:
+        """Ends the frame, and plans loads for what it asked for, coarse mips first."""
+    def loaded(self, loads: ArrayLike) -> None:
+        """Reports entries of `plan.loads` whose texels every later frame will see, in any order."""
+    def failed(self, loads: ArrayLike) -> None:
+        """Reports entries of `plan.loads` that will not arrive, and frees their places."""
+    def residency_map(self, texture: int, layer: int = 0) -> NDArray[np.uint8]:
+        """For each tile of mip 0, the finest resident mip there, or the mip count if none is."""
+
+@final
 class Streamer:
     """Keeps the tiles that are asked for resident, out of one pool that textures share.
 
     `pool` is a heap, or the size in bytes of a new one. Its work goes to `queue`, by default
-    `device.queue`. With a `frame_fence`, the tiles requested in frame n keep their memory until
-    the fence is at least n.
+    `device.queue`. With a `frame_fence`, the tiles that were resident in frame n keep their memory
+    until the fence is at least n. With `read_threads`, files and callables are read on up to that
+    many threads, and their tiles arrive in later updates.
     """
 
     def __new__(
@@ -861,6 +906,7 @@ class Streamer:
         upload_tiles: int | None = None,
         queue: Queue | None = None,
         frame_fence: Fence | None = None,
+        read_threads: int = 0,
     ) -> Self: ...
     pool: Final[Heap]
     frame: Final[int]
@@ -868,16 +914,19 @@ class Streamer:
     counts: Final[StreamerCounts]
     def add(
         self, texture: Resource, source: _Source, *, layers: tuple[int, int] | None = None
-    ) -> None:
+    ) -> int:
         """Takes over the mappings of a reserved texture, or of its layers from begin to end.
 
         A callable source is given a subresource index and a tile's (x, y, z), and returns the
         tile's 64 KB as CopyTiles takes them. Given None for the tile, it returns a packed mip.
+        Returns the number that the texture has in an update's `loads` and `evictions`.
         """
     def remove(self, texture: Resource) -> None:
-        """Unmaps a texture, and frees its tiles of the pool."""
-    def request(self, texture: Resource, regions: _Regions = None) -> int:
-        """Asks for tiles in this frame, or for all, and returns how many are not resident."""
+        """Unmaps a texture and frees its tiles of the pool, once all earlier frames finish."""
+    def request(self, texture: Resource, regions: _Regions | ArrayLike = None) -> int:
+        """As `Residency.request`."""
+    def request_feedback(self, texture: Resource, min_mips: _Data, layer: int = 0) -> int:
+        """As `Residency.request_feedback`."""
     def update(self) -> StreamerUpdate:
         """Ends the frame, and loads what it asked for, coarse mips first. It never waits.
 

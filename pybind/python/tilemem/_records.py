@@ -1,8 +1,12 @@
 """The answers of queries."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from tilemem._enums import Format
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 PACKED_TILE = 0xFFFFFFFF
 """The `first_tile` of a subresource that is packed."""
@@ -110,9 +114,24 @@ class CacheCounts(NamedTuple):
     barriers: int
 
 
-class StreamerUpdate(NamedTuple):
-    """What one `Streamer.update` did, counted in tiles."""
+class Plan(NamedTuple):
+    """What one `Residency.update` wants done: first the evictions, then the loads.
 
+    Both are arrays with the fields `texture`, `subresource`, `x`, `y`, `z` and `pool_tile`. A
+    tail's tiles have its first packed subresource, and count up in `x`.
+    """
+
+    frame: int
+    """The frame that it ended."""
+    loads: "NDArray[np.void]"
+    """Parents come before their children. Report each to `loaded` or `failed`."""
+    evictions: "NDArray[np.void]"
+    """No frame that is still running can sample these."""
+    deferred: int
+    """Tiles that were left out for want of time, room or a parent. Ask for them again."""
+
+
+class _UpdateCounts(NamedTuple):
     frame: int
     """The frame that it ended."""
     loaded: int
@@ -121,13 +140,23 @@ class StreamerUpdate(NamedTuple):
     """Tiles that stay absent for want of time, room or a parent. Ask for them again."""
 
 
+class StreamerUpdate(_UpdateCounts):
+    """What one `Streamer.update` did. As a tuple it is `frame, loaded, evicted, deferred`."""
+
+    loads: "NDArray[np.void]"
+    """The tiles that it loaded, as in a `Plan`."""
+    evictions: "NDArray[np.void]"
+    pending: int
+    """Tiles that are still being read on a thread."""
+
+
 class StreamerCounts(NamedTuple):
-    """What a streamer has done since it was made, counted in tiles."""
+    """What a `Residency` or a `Streamer` has done since it was made, counted in tiles."""
 
     hits: int
     misses: int
     loads: int
     evictions: int
     failures: int
-    """Tiles and tails that a source could not give."""
+    """Tiles whose load failed. A streamer counts a tail as one."""
     resident_tiles: int

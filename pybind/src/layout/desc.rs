@@ -318,12 +318,15 @@ pub struct SubresourceArguments(pub U32, pub [Option<U32>; 3]);
 impl SubresourceArguments {
     #[inline]
     pub fn index(self, layout: &ResourceLayout) -> Result<u32> {
+        self.index_by(|[mip, layer, plane]| layout.subresource_index(mip, layer, plane))
+    }
+
+    /// `index` gives the subresource of a mip, layer and plane.
+    #[inline]
+    pub fn index_by(self, index: impl FnOnce([u32; 3]) -> tilemem::Result<u32>) -> Result<u32> {
         match self {
             Self(U32(index), [None, None, None]) => Ok(index),
-            Self(U32(0), parts) => {
-                let [mip, layer, plane] = parts.map(|part| part.map_or(0, |part| part.0));
-                Ok(layout.subresource_index(mip, layer, plane)?)
-            }
+            Self(U32(0), parts) => Ok(index(parts.map(|part| part.map_or(0, |part| part.0)))?),
             _ => Err(Error::invalid("give either a subresource index, or mip, layer and plane")),
         }
     }

@@ -67,10 +67,19 @@ impl TileRegion {
 
     #[inline]
     pub fn resolve(&self, layout: &ResourceLayout) -> Result<tilemem::TileRegion> {
+        self.resolve_by(|[mip, layer, plane]| layout.subresource_index(mip, layer, plane))
+    }
+
+    /// `index` gives the subresource of a mip, layer and plane.
+    #[inline]
+    pub fn resolve_by(
+        &self,
+        index: impl FnOnce([u32; 3]) -> tilemem::Result<u32>,
+    ) -> Result<tilemem::TileRegion> {
         let ([mip, layer], start) =
             (self.mip_and_layer.map(|part| part.map(U32)), self.region.start);
         let subresource =
-            SubresourceArguments(U32(start.subresource), [mip, layer, None]).index(layout)?;
+            SubresourceArguments(U32(start.subresource), [mip, layer, None]).index_by(index)?;
         Ok(tilemem::TileRegion { start: start.in_subresource(subresource), ..self.region })
     }
 

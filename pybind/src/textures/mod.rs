@@ -1,9 +1,6 @@
-//! Textures on the host, and the streamer that feeds them to a device.
+//! Textures on the host.
 
 mod files;
-mod source;
-mod streamer;
 mod texture;
 
-pub use streamer::Streamer;
 pub use texture::{Texture, open_texture, save_dds};

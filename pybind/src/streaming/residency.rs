@@ -1,0 +1,115 @@
+//! `Residency`.
+
+use std::sync::Mutex;
+
+use pyo3::prelude::*;
+use pyo3::types::PyByteArray;
+use tilemem::streaming::Pace;
+use tilemem_host::streaming::{self, Plan};
+
+use super::arguments::{self, Object, copy_feedback, streamed_tiles, texture_id};
+use super::results::{self, map_array, map_shape, tile_array};
+use crate::context::lock;
+use crate::convert::{Buffer, U32, U64, call_python};
+use crate::error::Result;
+
+/// Decides which tiles have the places of a pool, with no device and no memory of its own.
+#[pyclass(module = "tilemem", frozen, weakref)]
+pub struct Residency {
+    /// No Python code runs while this is locked.
+    state: Mutex<State>,
+    #[pyo3(get)]
+    pool_tiles: u32,
+}
+
+struct State {
+    residency: streaming::Residency,
+    feedback: Vec<u8>,
+}
+
+#[pymethods]
+impl Residency {
+    #[new]
+    #[pyo3(signature = (pool_tiles, frames_in_flight=U32(2), loads_per_frame=U32(256)))]
+    #[pyo3(text_signature = "(pool_tiles, frames_in_flight=2, loads_per_frame=256)")]
+    fn new(pool_tiles: U32, frames_in_flight: U32, loads_per_frame: U32) -> Result<Self> {
+        let pace =
+            Pace { frames_in_flight: frames_in_flight.0, loads_per_frame: loads_per_frame.0 };
+        let residency = streaming::Residency::new(pool_tiles.0, pace)?;
+        let state = Mutex::new(State { residency, feedback: Vec::new() });
+        Ok(Self { state, pool_tiles: pool_tiles.0 })
+    }
+
+    #[getter]
+    fn frame(&self) -> u64 {
+        lock(&self.state).residency.frame()
+    }
+
+    #[getter]
+    fn counts<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let (counts, resident_tiles) = {
+            let residency = &lock(&self.state).residency;
+            (residency.counts(), residency.resident_tiles())
+        };
+        results::counts(py, counts, resident_tiles)
+    }
+
+    #[pyo3(signature = (tiling, *, layers=None))]
+    fn add(&self, tiling: &Object, layers: Option<(U32, U32)>) -> Result<u64> {
+        let tree = arguments::tree(tiling)?;
+        let layers = layers.map_or(tree.layers(), |(start, end)| start.0..end.0);
+        Ok(lock(&self.state).residency.add(tree.with_layers(layers)?)?.to_bits())
+    }
+
+    fn remove(&self, texture: U64) -> Result {
+        Ok(lock(&self.state).residency.remove(texture_id(texture))?)
+    }
+
+    #[pyo3(signature = (texture, regions=None))]
+    fn request(&self, texture: U64, regions: Option<&Object>) -> Result<u64> {
+        let id = texture_id(texture);
+        let tree = lock(&self.state).residency.tree(id)?.clone();
+        let regions = arguments::regions(regions, &tree)?;
+        Ok(lock(&self.state).residency.request_regions(id, &regions)?)
+    }
+
+    #[pyo3(signature = (texture, min_mips, layer=U32(0)))]
+    #[pyo3(text_signature = "($self, texture, min_mips, layer=0)")]
+    fn request_feedback(&self, texture: U64, min_mips: &Object, layer: U32) -> Result<u64> {
+        let (id, min_mips) = (texture_id(texture), Buffer::get(min_mips)?);
+        let State { residency, feedback } = &mut *lock(&self.state);
+        copy_feedback(&min_mips, residency.tree(id)?, feedback)?;
+        Ok(residency.request_feedback(id, layer.0, feedback)?)
+    }
+
+    fn update<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let Plan { frame, evictions, loads, deferred } = lock(&self.state).residency.update();
+        let fields = (frame, tile_array(py, &loads)?, tile_array(py, &evictions)?, deferred);
+        call_python(py, "_records", "Plan", fields)
+    }
+
+    fn loaded(&self, loads: &Object) -> Result {
+        let loads = streamed_tiles(loads)?;
+        Ok(lock(&self.state).residency.loaded(&loads)?)
+    }
+
+    fn failed(&self, loads: &Object) -> Result {
+        let loads = streamed_tiles(loads)?;
+        Ok(lock(&self.state).residency.failed(&loads)?)
+    }
+
+    #[pyo3(signature = (texture, layer=U32(0)))]
+    #[pyo3(text_signature = "($self, texture, layer=0)")]
+    fn residency_map<'py>(&self, py: Python<'py>, texture: U64, layer: U32) -> Result<Object<'py>> {
+        let (shape, bytes) = {
+            let (residency, id) = (&lock(&self.state).residency, texture_id(texture));
+            let bytes = PyByteArray::new(py, residency.residency_map(id, layer.0)?);
+            (map_shape(residency.tree(id)?), bytes)
+        };
+        Ok(map_array(&shape, bytes)?)
+    }
+
+    fn __repr__(&self) -> String {
+        format!("<Residency: a pool of {} tiles>", self.pool_tiles)
+    }
+}
