@@ -36,13 +36,14 @@
 //!
 //! # Layers
 //!
-//! Each uses only those above it, and the first three work without a device.
+//! Each uses only those above it, and the first four work without a device.
 //!
 //! | Module | Its job |
 //! |---|---|
 //! | [`mod@format`] | the DXGI table |
 //! | [`layout`] | arithmetic on a description: validity, tile grids, packed mips, footprints |
 //! | [`swizzle`] | patterns, and the kernels that move a box between linear and tiled bytes |
+//! | [`surface`] | whole surfaces as consoles and Linux drivers lay them out |
 //! | [`platform`] | the one trait to the machine: address ranges, caches, barriers |
 //! | [`memory`] | regions, heaps and tables, and the argument for why safe code is safe |
 //! | `page_table` | from a resource's tiles to a heap's |
@@ -65,6 +66,7 @@ pub mod memory;
 mod page_table;
 pub mod platform;
 pub mod streaming;
+pub mod surface;
 pub mod swizzle;
 mod sync;
 mod tuning;

@@ -28,6 +28,16 @@ pub struct Engine<'a> {
     pub streaming_from: u64,
 }
 
+impl core::fmt::Debug for Engine<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.debug_struct("Engine")
+            .field("kernel", &self.kernel)
+            .field("has_workers", &self.workers.is_some())
+            .field("streaming_from", &self.streaming_from)
+            .finish()
+    }
+}
+
 impl Default for Engine<'_> {
     fn default() -> Self {
         Self::DEFAULT
@@ -66,7 +76,8 @@ impl Engine<'_> {
             _ => Stores::Cached,
         };
         let run_share = |share| {
-            let mut copier = Copier::new(self.kernel(), stores, share);
+            // SAFETY: the caller's promise. Threads have different shares of the destination.
+            let mut copier = unsafe { Copier::new(self.kernel, stores, share) };
             job(&mut copier);
             copier.finish();
             barrier();

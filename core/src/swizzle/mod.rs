@@ -20,8 +20,10 @@
 //! # Ok::<(), tilemem::Error>(())
 //! ```
 
+mod bits;
 mod copier;
 mod engine;
+mod infer;
 mod kernel;
 mod named;
 mod notation;
@@ -30,10 +32,14 @@ mod standard;
 mod surface;
 mod view;
 
+pub(crate) use bits::{OffsetBits, X, Y, Z};
+pub(crate) use copier::Copier;
 pub use engine::{Engine, Workers};
+pub(crate) use kernel::Direction;
 pub use kernel::Kernel;
+pub(crate) use named::standard_bits;
 pub use notation::PatternError;
 pub use pattern::Pattern;
 pub(crate) use standard::standard;
 pub use surface::{Pitch, Surface, swizzle, unswizzle};
-pub(crate) use view::{Memory, Pages, View};
+pub(crate) use view::{Memory, Pages, Placement, Rows, TiledView, View, packed_pitch};

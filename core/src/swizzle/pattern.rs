@@ -1,5 +1,9 @@
 //! A swizzle pattern as data: a linear map from coordinate bits to offset bits.
 //!
+//! Each coordinate bit has a *column*: the offset bits that it flips. In `x0 y0 x1^y0`, the column
+//! of x0 is `0b001`, that of x1 is `0b100`, and that of y0 is `0b110`. The offset of a byte is the
+//! XOR of the columns of the bits that are set in its position.
+//!
 //! Inside the engine a position is `[byte in the linear row, row, slice]`. A texel's samples are
 //! adjacent in that row, so multisampling is only a few more bits of the first axis.
 
@@ -10,13 +14,12 @@ pub(super) const MAX_TILE_BITS: usize = 30;
 /// The kernels move 16-byte cells, four to a 64-byte cache line.
 pub(super) const CELL_BITS: usize = 4;
 pub(super) const LINE_BITS: usize = 6;
-/// Smaller tiles are always walked in groups of this many bytes.
-pub(super) const GROUP_BITS: u8 = 16;
 /// Memory takes streamed lines at full speed if they come in runs of this many bytes.
 pub(super) const STREAMED_RUN: u32 = 256;
 /// The block of every standard pattern: 4 rows of one line.
 pub(super) const TRANSPOSED_BLOCK: [u8; 3] = [6, 2, 0];
-pub(super) const MAX_BLOCK_LINES: usize = 16;
+/// The largest block is 1 KB.
+pub(super) const MAX_BLOCK_BITS: usize = 10;
 
 /// For each bit of x (in bytes), y, z and the sample index: the offset bits that it flips.
 pub(super) type Columns = [[u32; AXIS_BITS]; 4];
@@ -36,16 +39,22 @@ pub struct Pattern {
     /// Aligned runs of `2^run_bits` bytes stay together. At most a cell.
     pub(super) run_bits: u8,
     pub(super) blocks: Blocks,
+    /// The shape, in bits, of a small box that is whole cache lines in both rows and tiles.
+    pub(super) block: [u8; 3],
+    /// The same for the smallest box that is whole cells in both.
+    pub(super) cell_block: [u8; 3],
+    /// The offset bits within a line that several coordinate bits flip.
+    pub(super) shared_line_bits: u8,
 }
 
-/// A block is a small box that is whole cache lines on both the linear and the tiled side.
+/// Which kernel can move whole blocks of a pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Blocks {
     /// A tiled line is four rows of one cell, so a block is a 4x4 transpose of cells.
     Transposed,
-    /// Blocks of this shape, in bits, are all arranged alike.
-    Gathered([u8; 3]),
-    /// Blocks differ from each other, or are too large.
+    /// A tiled cell is spanned by four coordinate bits, whichever they are.
+    Shuffled,
+    /// There are no blocks, or they are too large.
     Irregular,
 }
 
@@ -61,6 +70,9 @@ impl Pattern {
             sample_bits,
             run_bits: 0,
             blocks: Blocks::Irregular,
+            block: [0; 3],
+            cell_block: [0; 3],
+            shared_line_bits: 0,
         };
         let (element, samples) = (element as usize, sample_bits as usize);
         let mut bit = 0;
@@ -84,13 +96,32 @@ impl Pattern {
 
     /// Works out which kernels can move this pattern.
     const fn classify(&mut self) {
-        // An offset bit that two coordinate bits flip makes blocks differ from each other.
-        let (mut seen, mut shared) = (0, 0);
-        let mut at = 0;
-        while at < 3 * AXIS_BITS {
-            let column = self.column(at % 3, at / 3);
-            (seen, shared) = (seen | column, shared | seen & column);
-            at += 1;
+        const CELL: u32 = 1 << CELL_BITS;
+        const LINE: u32 = 1 << LINE_BITS;
+        let group = [self.widest_group(), self.tile_bits[1], self.tile_bits[2]];
+        let (mut block, mut cell_block) = ([LINE_BITS as u8, 0, 0], [CELL_BITS as u8, 0, 0]);
+        let (mut seen, mut shared, mut bits_in_cell, mut has_plain_cells) = (0, 0, 0, true);
+        let mut axis = 0;
+        while axis < 3 {
+            let mut bit = 0;
+            while bit < AXIS_BITS as u8 {
+                let column = self.column(axis, bit as usize);
+                (seen, shared) = (seen | column, shared | seen & column);
+                if bit < group[axis] && column < LINE && bit >= block[axis] {
+                    block[axis] = bit + 1;
+                }
+                if bit < group[axis] && column < CELL {
+                    bits_in_cell += 1;
+                    if bit >= cell_block[axis] {
+                        cell_block[axis] = bit + 1;
+                    }
+                } else if axis == 0 && bit < CELL_BITS as u8 {
+                    // A bit that leaves a cell of rows must not move a byte within its tiled cell.
+                    has_plain_cells &= column.is_multiple_of(CELL);
+                }
+                bit += 1;
+            }
+            axis += 1;
         }
 
         while self.run_bits < self.tile_bits[0] && (self.run_bits as usize) < CELL_BITS {
@@ -101,44 +132,28 @@ impl Pattern {
             self.run_bits += 1;
         }
 
-        const LINE: u32 = (1 << LINE_BITS) - 1;
-        let group_width =
-            self.tile_bits[0] + GROUP_BITS.saturating_sub(self.tile_bytes().ilog2() as u8);
-        if (group_width as usize) < LINE_BITS || shared & LINE != 0 {
+        // A block of at least four lines spreads the cost of stepping to the next.
+        while block[0] + block[1] + block[2] < LINE_BITS as u8 + 2 && block[1] < group[1] {
+            block[1] += 1;
+        }
+        let is_small = (block[0] + block[1] + block[2]) as usize <= MAX_BLOCK_BITS;
+        if bits_in_cell != CELL_BITS || !has_plain_cells || !is_small || block[0] > group[0] {
             return;
         }
-        let rows_in_line = self.column(1, 0) == 16 && self.column(1, 1) == 32;
-        if self.run_bits as usize == CELL_BITS && rows_in_line {
-            self.blocks = Blocks::Transposed;
-            return;
-        }
+        (self.block, self.cell_block) = (block, cell_block);
+        self.shared_line_bits = (shared % LINE) as u8;
+        let has_rows_in_line = self.column(1, 0) == CELL && self.column(1, 1) == 2 * CELL;
+        self.blocks = match self.run_bits as usize {
+            CELL_BITS if has_rows_in_line && self.shared_line_bits == 0 => Blocks::Transposed,
+            _ => Blocks::Shuffled,
+        };
+    }
 
-        let mut block = [LINE_BITS as u8, 0, 0];
-        let mut plain = true;
-        while at > 0 {
-            at -= 1;
-            let (axis, bit) = (at % 3, (at / 3) as u8);
-            let column = self.column(axis, bit as usize);
-            if column & LINE != 0 && bit >= block[axis] {
-                block[axis] = bit + 1;
-            }
-            plain &= bit >= block[axis] || column.is_power_of_two() && column & shared == 0;
-        }
-        // A larger block spreads the cost of stepping to the next. More than four rows would be
-        // more unfinished lines than streaming stores can hold.
-        while block[0] + block[1] + block[2] < LINE_BITS as u8 + 3 {
-            let is_short = block[1] + block[2] < 2 && block[1] < self.tile_bits[1];
-            let axis = is_short as usize;
-            let column = self.column(axis, block[axis] as usize);
-            if !column.is_power_of_two() || column & shared != 0 || block[0] >= group_width {
-                break;
-            }
-            block[axis] += 1;
-        }
-        let lines = 1u64 << ((block[0] + block[1] + block[2]) as usize - LINE_BITS);
-        if plain && lines <= MAX_BLOCK_LINES as u64 {
-            self.blocks = Blocks::Gathered(block);
-        }
+    /// The bits of x over which a row of adjacent tiles can be walked as one tile.
+    #[inline]
+    pub(super) const fn widest_group(&self) -> u8 {
+        let bits = MAX_TILE_BITS as u8 - self.tile_bits[1] - self.tile_bits[2];
+        if bits < AXIS_BITS as u8 { bits } else { AXIS_BITS as u8 }
     }
 
     /// Bytes in an element of one sample.
@@ -177,8 +192,13 @@ impl Pattern {
     /// This is the slow and obvious reference that the kernels are held to.
     pub fn offset(&self, [x, y, z]: [u32; 3], sample: u32) -> u32 {
         let along_row = x << self.texel_bits() | (sample % self.samples()) << self.element_bits;
+        self.byte_offset([along_row, y, z])
+    }
+
+    /// As [`offset`](Self::offset), with x in bytes along the linear row.
+    pub(super) fn byte_offset(&self, position: [u32; 3]) -> u32 {
         let mut offset = 0;
-        for (axis, coordinate) in [along_row, y, z].into_iter().enumerate() {
+        for (axis, coordinate) in position.into_iter().enumerate() {
             for bit in (0..AXIS_BITS).filter(|bit| coordinate >> bit & 1 == 1) {
                 offset ^= self.column(axis, bit);
             }
@@ -186,14 +206,10 @@ impl Pattern {
         offset % self.tile_bytes()
     }
 
-    /// The shape of a block in bits, which is a single byte if the pattern has none.
+    /// The shape of a tile as `[bytes, rows, slices]`.
     #[inline]
-    pub(super) const fn block(&self) -> [u8; 3] {
-        match self.blocks {
-            Blocks::Transposed => TRANSPOSED_BLOCK,
-            Blocks::Gathered(block) => block,
-            Blocks::Irregular => [0; 3],
-        }
+    pub(crate) const fn tile_in_bytes(&self) -> [u32; 3] {
+        [1 << self.tile_bits[0], 1 << self.tile_bits[1], 1 << self.tile_bits[2]]
     }
 
     #[inline]

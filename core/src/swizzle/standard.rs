@@ -28,11 +28,15 @@ static MULTISAMPLED: [[Pattern; SIZES]; SIZES - 1] = [
 
 /// The standard pattern for elements of `2^element_bits` bytes with `2^sample_bits` samples.
 #[inline(always)]
-pub(crate) fn standard(element_bits: u8, sample_bits: u8, is_volume: bool) -> &'static Pattern {
+pub(crate) const fn standard(
+    element_bits: u8,
+    sample_bits: u8,
+    is_volume: bool,
+) -> &'static Pattern {
     let by_size = match (is_volume, sample_bits) {
         (true, _) => &VOLUMES,
         (false, 0) => &PLAIN,
-        (false, _) => &MULTISAMPLED[usize::from(sample_bits) - 1],
+        (false, _) => &MULTISAMPLED[sample_bits as usize - 1],
     };
-    &by_size[usize::from(element_bits)]
+    &by_size[element_bits as usize]
 }

@@ -1,11 +1,11 @@
 //! Swizzling between two buffers of the caller's.
 
-use super::view::{Memory, View};
-use super::{Engine, Pattern};
+use super::view::{Memory, Placement, Rows, TiledView};
+use super::{Direction, Engine, Pattern};
 use crate::bytes::{Bytes, BytesMut, Span};
 use crate::error::{Quantity, Result};
 use crate::layout::TexelBox;
-use crate::units::{Elements, RowBytes, Tiles, volume};
+use crate::units::{Elements, RowBytes, Tiles};
 
 /// The most rows, slices, or bytes in a row.
 const MAX_SIDE: u32 = 1 << 30;
@@ -61,11 +61,6 @@ impl Pitch {
         }
         Quantity::DataSize.at_least(data.len() as u64, needed).map(|()| pitch)
     }
-
-    #[inline]
-    fn view(self, data: Span<'_>, size: RowBytes, is_source: bool) -> Result<View<'_>> {
-        Ok(View::linear(Memory::Flat(data), 0, self.check(data, size, is_source)?))
-    }
 }
 
 impl<'a> Surface<'a> {
@@ -100,11 +95,9 @@ impl<'a> Surface<'a> {
             quantity.below(position[axis], self.size[axis])?;
         }
         Quantity::Sample.below(sample, self.pattern.samples())?;
-        let tile = self.pattern.tile();
-        let [x, y, z] = core::array::from_fn(|axis| u64::from(position[axis] / tile[axis]));
-        let tile = (z * u64::from(self.grid[1]) + y) * u64::from(self.grid[0]) + x;
-        let within = self.pattern.offset(position, sample);
-        Ok(tile * u64::from(self.pattern.tile_bytes()) + u64::from(within))
+        let [x, y, z] = position;
+        let x = x << self.pattern.texel_bits() | sample << self.pattern.element_bits;
+        Ok(self.placement().address([x, y, z]))
     }
 
     /// The size of a box of elements; `None` is the whole image.
@@ -121,17 +114,12 @@ impl<'a> Surface<'a> {
     }
 
     #[inline]
-    fn view(&self, tiled: Span<'a>, area: Option<TexelBox>) -> Result<(View<'a>, RowBytes)> {
-        Quantity::SwizzledSize.at_least(tiled.len() as u64, self.swizzled_bytes())?;
-        let (corner, size) = self.locate(area)?;
-        Ok((
-            View::tiled(Memory::Flat(tiled), 0, self.pattern, [self.grid[0], self.grid[1]])
-                .at(corner.0),
-            size,
-        ))
+    fn placement(&self) -> Placement<'a> {
+        Placement::in_grid(self.pattern, 0, [self.grid[0], self.grid[1]])
     }
 }
 
+#[allow(unsafe_code)]
 impl Engine<'_> {
     /// Copies `linear` into a box of a swizzled image; `None` is all of it. The first byte of
     /// `linear` is the box's first element, and a texel's samples are adjacent. The rest of
@@ -144,9 +132,10 @@ impl Engine<'_> {
         surface: &Surface<'a>,
         area: Option<TexelBox>,
     ) -> Result {
-        let (dst, size) = surface.view(tiled.into().0, area)?;
-        self.copy(&dst, &pitch.view(linear.into().0, size, true)?, size);
-        Ok(())
+        // SAFETY: a `BytesMut` is ours alone, and nothing writes a `Bytes`.
+        unsafe {
+            self.copy(Direction::ToTiles, [tiled.into().0, linear.into().0], pitch, surface, area)
+        }
     }
 
     /// The inverse of [`swizzle`](Self::swizzle). Padding in `linear` is untouched.
@@ -158,16 +147,41 @@ impl Engine<'_> {
         surface: &Surface<'a>,
         area: Option<TexelBox>,
     ) -> Result {
-        let (src, size) = surface.view(tiled.into().0, area)?;
-        self.copy(&pitch.view(linear.into().0, size, false)?, &src, size);
-        Ok(())
+        // SAFETY: a `BytesMut` is ours alone, and nothing writes a `Bytes`.
+        unsafe {
+            self.copy(Direction::FromTiles, [tiled.into().0, linear.into().0], pitch, surface, area)
+        }
     }
 
-    #[allow(unsafe_code)]
-    fn copy<'a>(&self, dst: &View<'a>, src: &View<'a>, RowBytes(size): RowBytes) {
-        // SAFETY: `dst` views a `BytesMut`, which is ours alone, and `src` a `Bytes`, which nothing
-        // writes.
-        unsafe { self.run(volume(size), true, |copier| copier.copy(dst, src, size), || ()) }
+    /// # Safety
+    /// The caller has sole use of the destination, and nothing writes the source.
+    #[inline]
+    unsafe fn copy<'a>(
+        &self,
+        direction: Direction,
+        [tiled, linear]: [Span<'a>; 2],
+        pitch: Pitch,
+        surface: &Surface<'a>,
+        area: Option<TexelBox>,
+    ) -> Result {
+        Quantity::SwizzledSize.at_least(tiled.len() as u64, surface.swizzled_bytes())?;
+        let (RowBytes(corner), size) = surface.locate(area)?;
+        let pitch = pitch.check(linear, size, direction == Direction::ToTiles)?;
+        let tiles =
+            TiledView { memory: Memory::Flat(tiled), placement: surface.placement(), corner };
+        let (rows, bytes) = (Rows { span: linear, pitch }, size.count());
+        if bytes > 0 {
+            // SAFETY: the caller's promise.
+            unsafe {
+                self.run(
+                    bytes,
+                    true,
+                    |copier| copier.swizzle(direction, &tiles, rows, size.0),
+                    || (),
+                )
+            }
+        }
+        Ok(())
     }
 }
 

@@ -1,6 +1,11 @@
 //! One side of a copy: some memory, and how an image is arranged in it.
+//!
+//! Positions and sizes are `[bytes, rows, slices]`. A view sees its image from the first corner of
+//! the box that is being copied.
 
-use super::pattern::{AXIS_BITS, Pattern};
+use core::array::from_fn;
+
+use super::pattern::Pattern;
 use crate::bytes::Span;
 use crate::layout::TILE_SIZE;
 
@@ -56,170 +61,219 @@ impl<'a> Memory<'a> {
     }
 }
 
-/// An image, seen from the first corner of the box that is being copied.
-///
-/// Positions and sizes are `[bytes, rows, slices]`.
+/// An image in rows or in tiles.
 #[derive(Clone, Copy)]
-pub(crate) struct View<'a> {
-    pub(super) memory: Memory<'a>,
-    /// Of the corner if the image is linear, and of the first tile if it is tiled.
-    pub(super) offset: u64,
-    pub(super) arrangement: Arrangement<'a>,
+pub(crate) enum View<'a> {
+    Linear(LinearView<'a>),
+    Tiled(TiledView<'a>),
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Arrangement<'a> {
-    /// With the row pitch and the slice pitch.
-    Linear([u64; 2]),
-    Tiled(Tiles<'a>),
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Tiles<'a> {
-    pub pattern: &'a Pattern,
-    /// Tiles across and down.
-    pub grid: [u32; 2],
-    pub corner: [u32; 3],
-    /// Tiles that are side by side in flat memory are walked as one, `2^group_bits` at a time, so
-    /// that the linear side is met in longer rows.
-    pub group_bits: u8,
-}
-
-/// The share of a box that lies in one tile, or in one group of small tiles that are side by side.
-pub(super) struct Part {
-    /// From the corner of the box.
-    pub position: [u32; 3],
-    pub size: [u32; 3],
-    /// Where the group starts in memory, and the bytes of the tiles in it.
+pub(crate) struct LinearView<'a> {
+    pub memory: Memory<'a>,
+    /// Where the corner is.
     pub offset: u64,
-    pub len: u64,
+    /// From one row to the next, and from one slice to the next.
+    pub pitch: [u64; 2],
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct TiledView<'a> {
+    pub memory: Memory<'a>,
+    pub placement: Placement<'a>,
+    pub corner: [u32; 3],
+}
+
+/// Where the bytes of a tiled image lie. The byte `[x, y, z]`, in the tile `[i, j, k]`, is at
+///
+/// ```text
+/// offset + i * steps[0] + j * steps[1] + k * steps[2] + (pattern(x, y, z) ^ flip)
+/// ```
+#[derive(Clone, Copy)]
+pub(crate) struct Placement<'a> {
+    pub pattern: &'a Pattern,
+    pub offset: u64,
+    /// A negative step makes tiles run backwards.
+    pub steps: [i64; 3],
+    /// Less than the pattern's tile.
+    pub flip: u32,
+    /// Whether each byte of the pattern stands for three, as elements of 3, 6 and 12 bytes need.
+    pub is_tripled: bool,
+}
+
+/// A linear box in memory that no page boundary or hole interrupts.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    /// Starts with the corner.
+    pub span: Span<'a>,
+    pub pitch: [u64; 2],
 }
 
 impl<'a> View<'a> {
     #[inline]
     pub fn linear(memory: Memory<'a>, offset: u64, pitch: [u64; 2]) -> Self {
-        Self { memory, offset, arrangement: Arrangement::Linear(pitch) }
+        Self::Linear(LinearView { memory, offset, pitch })
     }
 
-    /// A linear image of `size` with no padding.
-    #[inline]
-    pub fn packed(memory: Memory<'a>, offset: u64, size: [u32; 3]) -> Self {
-        Self::linear(memory, offset, [size[0].into(), u64::from(size[0]) * u64::from(size[1])])
-    }
-
-    /// In paged memory, `pattern` has 64 KB tiles and `offset` is that of a page.
+    /// `grid` counts the tiles across and down. In paged memory, `pattern` has 64 KB tiles and
+    /// `offset` is that of a page.
     #[inline]
     pub fn tiled(memory: Memory<'a>, offset: u64, pattern: &'a Pattern, grid: [u32; 2]) -> Self {
-        let tiles = Tiles { pattern, grid, corner: [0; 3], group_bits: 0 };
-        Self { memory, offset, arrangement: Arrangement::Tiled(tiles) }
+        let placement = Placement::in_grid(pattern, offset, grid);
+        Self::Tiled(TiledView { memory, placement, corner: [0; 3] })
     }
 
     /// The same image, seen from a corner further in.
     #[inline]
-    pub fn at(mut self, position: [u32; 3]) -> Self {
-        match &mut self.arrangement {
-            Arrangement::Linear(pitch) => self.offset += linear_offset(position, *pitch),
-            Arrangement::Tiled(Tiles { corner, .. }) => {
-                *corner = core::array::from_fn(|axis| corner[axis] + position[axis]);
-            }
-        }
-        self
-    }
-
-    /// Calls `visit` with the offset and length of byte ranges that cover a box: whole tiles of
-    /// a tiled image, and rows of a linear one.
-    pub fn for_each_range(&self, size: [u32; 3], visit: &mut dyn FnMut(u64, u64)) {
-        match self.arrangement {
-            _ if size.contains(&0) => {}
-            Arrangement::Tiled(tiles) => {
-                self.for_each_part(&tiles, size, |part| visit(part.offset, part.len));
-            }
-            Arrangement::Linear(pitch) => {
-                for_each_run(size, [pitch; 2], |[at, _], len| visit(self.offset + at, len));
-            }
+    pub fn at(self, position: [u32; 3]) -> Self {
+        match self {
+            Self::Linear(view) => Self::linear(
+                view.memory,
+                view.offset + linear_offset(position, view.pitch),
+                view.pitch,
+            ),
+            Self::Tiled(view) => Self::Tiled(view.at(position)),
         }
     }
 
-    /// The tile at a position of a tiled image, if there is one and it is mapped.
-    pub(super) fn tile_at(&self, position: [u32; 3]) -> Option<Span<'a>> {
-        let view = self.at(position);
-        let Arrangement::Tiled(tiles) = &view.arrangement else { return None };
-        let mut tile = None;
-        if tiles.corner[0] >> tiles.pattern.tile_bits[0] < tiles.grid[0] {
-            view.for_each_part(tiles, [1; 3], |part| {
-                tile = view.memory.span(part.offset, part.len)
-            });
-        }
-        tile
-    }
-
-    /// A linear box as one span with its pitches, if no page boundary or hole interrupts it.
+    /// A box that is not empty as rows, if the image is linear and the box is in one piece.
     #[inline]
-    pub(super) fn contiguous(&self, size: [u32; 3]) -> Option<(Span<'a>, [u64; 2])> {
-        let Arrangement::Linear(pitch) = self.arrangement else { return None };
-        let len = linear_offset([size[0], size[1] - 1, size[2] - 1], pitch);
-        let whole = self.memory.contiguous(self.offset, len) == len;
-        whole.then(|| self.memory.span(self.offset, len))?.map(|span| (span, pitch))
+    pub(super) fn rows(&self, size: [u32; 3]) -> Option<Rows<'a>> {
+        let &Self::Linear(LinearView { memory, offset, pitch }) = self else { return None };
+        let len = linear_len(size, pitch);
+        let is_whole = memory.contiguous(offset, len) == len;
+        is_whole.then(|| memory.span(offset, len))?.map(|span| Rows { span, pitch })
     }
+}
 
-    /// Cuts a box that is not empty along the tiles, in the order of their addresses.
+impl<'a> TiledView<'a> {
     #[inline]
-    pub(super) fn for_each_part(&self, tiles: &Tiles, size: [u32; 3], visit: impl FnMut(&Part)) {
-        if crate::tuning::SPECIALISES_LOOPS {
-            self.walk(tiles, size, visit);
-        } else {
-            self.walk(tiles, size, &mut { visit } as &mut dyn FnMut(&Part));
-        }
+    pub(super) fn at(&self, [x, y, z]: [u32; 3]) -> Self {
+        let [left, top, front] = self.corner;
+        Self { corner: [left + x, top + y, front + z], ..*self }
     }
 
     #[inline]
-    fn walk(&self, tiles: &Tiles, size: [u32; 3], mut visit: impl FnMut(&Part)) {
-        let Tiles { pattern, grid, corner, .. } = *tiles;
-        let [x_bits, y_bits, z_bits] = pattern.tile_bits;
-        let (tile_bytes, group_bits) = (u64::from(pattern.tile_bytes()), tiles.group_bits);
-        let cuts = |axis: usize, bits: u8| cuts(corner[axis], size[axis], bits);
-        for (z, depth) in cuts(2, z_bits) {
-            for (y, height) in cuts(1, y_bits) {
-                let row = u64::from(z >> z_bits) * u64::from(grid[1]) + u64::from(y >> y_bits);
-                for (x, width) in cuts(0, x_bits + group_bits) {
-                    let column = x >> (x_bits + group_bits) << group_bits;
-                    let tile = row * u64::from(grid[0]) + u64::from(column);
-                    visit(&Part {
-                        position: [x - corner[0], y - corner[1], z - corner[2]],
-                        size: [width, height, depth],
-                        offset: self.offset + tile * tile_bytes,
-                        len: u64::from(((x + width - 1) >> x_bits) + 1 - column) * tile_bytes,
-                    });
+    pub(super) fn tile_bits(&self) -> [u8; 3] {
+        self.placement.pattern.tile_bits
+    }
+
+    /// The tile at the corner, if the row of tiles is that long and the tile is mapped.
+    pub(super) fn first_tile(&self) -> Option<Span<'a>> {
+        let [across, down, _] = self.placement.steps;
+        let is_in_row = i64::from(self.corner[0] >> self.tile_bits()[0]) * across < down;
+        let (offset, len) = self.placement.range(self.corner, [1; 3]);
+        is_in_row.then(|| self.memory.span(offset, len))?
+    }
+
+    /// Cuts a box wherever a coordinate of the pattern is a multiple of `2^bits`. Calls `visit` with
+    /// each cut's position in the box, the view from there, and its size.
+    #[inline]
+    pub(super) fn for_each_cut(
+        &self,
+        size: [u32; 3],
+        bits: [u8; 3],
+        mut visit: impl FnMut([u32; 3], &Self, [u32; 3]),
+    ) {
+        let (corner, size) = (self.placement.in_units(self.corner), self.placement.in_units(size));
+        let unit = self.placement.unit();
+        let cuts = |axis: usize| cuts(corner[axis], size[axis], bits[axis]);
+        for (z, depth) in cuts(2) {
+            for (y, height) in cuts(1) {
+                for (x, width) in cuts(0) {
+                    let position = [x * unit, y, z];
+                    visit(position, &self.at(position), [width * unit, height, depth]);
                 }
             }
         }
     }
 }
 
-impl Tiles<'_> {
-    /// The same, walked in groups of `2^bits` bytes if the tiles are smaller.
+impl<'a> Placement<'a> {
+    /// Tiles one after another: `across` in a row, and `down` rows in a slab.
     #[inline]
-    pub(super) fn grouped(self, bits: u8) -> Self {
-        let wanted = bits.saturating_sub(self.pattern.tile_bytes().ilog2() as u8);
-        let group_bits = wanted.min(AXIS_BITS as u8 - self.pattern.tile_bits[0]);
-        Self { group_bits, ..self }
+    pub fn in_grid(pattern: &'a Pattern, offset: u64, [across, down]: [u32; 2]) -> Self {
+        let tile = i64::from(pattern.tile_bytes());
+        let row = tile * i64::from(across);
+        let steps = [tile, row, row.wrapping_mul(down.into())];
+        Self { pattern, offset, steps, flip: 0, is_tripled: false }
+    }
+
+    /// The bytes that one byte of the pattern stands for.
+    #[inline]
+    pub fn unit(&self) -> u32 {
+        if self.is_tripled { 3 } else { 1 }
+    }
+
+    /// A position or size with x counted as the pattern counts it.
+    #[inline]
+    pub(super) fn in_units(&self, [x, y, z]: [u32; 3]) -> [u32; 3] {
+        [if self.is_tripled { x / 3 } else { x }, y, z]
+    }
+
+    /// The offset and length of the shortest range that holds every tile of a box.
+    #[inline]
+    pub fn range(&self, corner: [u32; 3], size: [u32; 3]) -> (u64, u64) {
+        let (corner, size) = (self.in_units(corner), self.in_units(size));
+        let (mut offset, mut len) =
+            (self.offset, u64::from(self.pattern.tile_bytes() * self.unit()));
+        for axis in 0..3 {
+            let (bits, step) = (self.pattern.tile_bits[axis], self.steps[axis]);
+            let (first, last) = (corner[axis] >> bits, (corner[axis] + size[axis] - 1) >> bits);
+            let lowest = if step < 0 { last } else { first };
+            offset = offset.wrapping_add_signed(i64::from(lowest) * step);
+            len += u64::from(last - first) * step.unsigned_abs();
+        }
+        (offset, len)
+    }
+
+    /// Where one byte is. This is the slow and obvious reference that the kernels are held to.
+    pub fn address(&self, position: [u32; 3]) -> u64 {
+        let in_units = self.in_units(position);
+        let tiles: [i64; 3] =
+            from_fn(|axis| (in_units[axis] >> self.pattern.tile_bits[axis]).into());
+        let tile = (0..3).map(|axis| tiles[axis] * self.steps[axis]).sum();
+        let within = (self.pattern.byte_offset(in_units) ^ self.flip) * self.unit();
+        self.offset.wrapping_add_signed(tile) + u64::from(within + position[0] % self.unit())
     }
 }
 
-/// The start and length of each stretch of `start..start + len` between multiples of `2^bits`.
+impl Rows<'_> {
+    /// The rows of a box within this one.
+    #[inline]
+    pub fn part(self, position: [u32; 3], size: [u32; 3]) -> Self {
+        let span =
+            self.span.part(linear_offset(position, self.pitch), linear_len(size, self.pitch));
+        Self { span, ..self }
+    }
+}
+
+/// Cuts `start..start + len` at the multiples of `2^bits`. Gives each stretch's distance from
+/// `start`, and its length.
 #[inline]
-pub(super) fn cuts(mut start: u32, len: u32, bits: u8) -> impl Iterator<Item = (u32, u32)> {
-    let end = start + len;
+fn cuts(start: u32, len: u32, bits: u8) -> impl Iterator<Item = (u32, u32)> {
+    let (mut at, end) = (start, start + len);
     core::iter::from_fn(move || {
-        let stretch = (start, end.min((start | ((1 << bits) - 1)) + 1) - start);
-        start += stretch.1;
+        let stretch = (at - start, end.min((at | ((1 << bits) - 1)) + 1) - at);
+        at += stretch.1;
         (stretch.1 > 0).then_some(stretch)
     })
 }
 
 #[inline]
-pub(super) fn linear_offset([x, y, z]: [u32; 3], [row, slice]: [u64; 2]) -> u64 {
+pub(crate) fn packed_pitch([width, height, _]: [u32; 3]) -> [u64; 2] {
+    [width.into(), u64::from(width) * u64::from(height)]
+}
+
+#[inline]
+fn linear_offset([x, y, z]: [u32; 3], [row, slice]: [u64; 2]) -> u64 {
     u64::from(x) + u64::from(y) * row + u64::from(z) * slice
+}
+
+/// From the first byte of a linear box that is not empty to its end.
+#[inline]
+fn linear_len([width, height, depth]: [u32; 3], pitch: [u64; 2]) -> u64 {
+    linear_offset([width, height - 1, depth - 1], pitch)
 }
 
 /// Calls `visit` with the offsets in two linear images, and the length, of each run of a box.

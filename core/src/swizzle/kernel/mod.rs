@@ -1,16 +1,24 @@
 //! The code that touches texels, and the choice of instruction set for it.
 //!
-//! The inside of a box is moved in [`blocks`] of whole cache lines, and what is left at its edges
-//! in short [`runs`]. Both are written once; an instruction set only supplies a [`vector`] type.
-#![allow(unsafe_code, unused_unsafe)]
+//! The inside of a box is moved in *blocks*: small boxes that are whole cache lines on both sides.
+//! What is left at its edges is moved in ever smaller units.
+//!
+//! | Kernel | Moves | For |
+//! |---|---|---|
+//! | [`transpose`] | blocks of 16-byte *cells* | the standard swizzle and its like |
+//! | [`shuffle`] | blocks whose cells are cut up | nearly every other pattern |
+//! | [`runs`] | the bytes that stay together | any box of any pattern |
+//!
+//! Each is written once. An instruction set only supplies a [`vector`] type.
+#![allow(unsafe_code)]
 
-mod blocks;
-mod gather;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon;
 mod prefetch;
 mod runs;
+mod shuffle;
 mod transfer;
+mod transpose;
 mod vector;
 mod walk;
 #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
@@ -20,15 +28,17 @@ use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 pub(super) use prefetch::Prefetch;
-pub(super) use transfer::{Direction, Transfer};
+pub(crate) use transfer::Direction;
+pub(super) use transfer::Transfer;
 use vector::{Isa, PORTABLE};
 use walk::Pace;
 
-use super::pattern::Blocks;
+use super::pattern::{Blocks, CELL_BITS};
 use crate::bytes::Span;
+use crate::tuning::SPECIALISES_LOOPS;
 
 /// From slowest to fastest.
-static INSTRUCTION_SETS: &[&Isa] = &[
+const INSTRUCTION_SETS: &[&Isa] = &[
     &PORTABLE,
     #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
     &neon::NEON,
@@ -44,6 +54,7 @@ static INSTRUCTION_SETS: &[&Isa] = &[
 #[derive(Clone, Copy)]
 pub struct Kernel(&'static Isa);
 
+/// How a copy writes, which depends on its size.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stores {
     /// For a copy that fits the L2 cache.
@@ -54,16 +65,16 @@ pub(super) enum Stores {
 }
 
 impl Stores {
-    /// Never on a small CPU, which so links none of the code for it.
+    /// Always false in the small tuning, which therefore links none of the code for streaming.
     #[inline]
     pub fn are_streamed(self) -> bool {
-        cfg!(any(target_feature = "sse2", target_feature = "neon")) && self == Self::Streamed
+        SPECIALISES_LOOPS && self == Self::Streamed
     }
 }
 
 /// What a kernel does in one call.
 #[derive(Clone, Copy)]
-pub(super) enum Piece<'a> {
+pub(super) enum Move<'a> {
     /// A plain copy, or zeros if there is no source.
     Bytes {
         dst: Span<'a>,
@@ -72,8 +83,8 @@ pub(super) enum Piece<'a> {
     Swizzle(Transfer<'a>),
 }
 
-impl Piece<'_> {
-    /// What the piece reads.
+impl Move<'_> {
+    /// What the move reads.
     #[inline]
     pub fn source(&self) -> Option<Prefetch> {
         match self {
@@ -87,7 +98,10 @@ impl Kernel {
     /// The fastest that this CPU has.
     #[inline]
     pub fn best() -> Self {
-        Self::available().next_back().unwrap_or(Self(&PORTABLE))
+        match INSTRUCTION_SETS {
+            [only] => Self(only),
+            _ => Self::available().next_back().unwrap_or(Self(&PORTABLE)),
+        }
     }
 
     /// All that this CPU can run, from slowest to fastest.
@@ -101,49 +115,74 @@ impl Kernel {
         self.0.name
     }
 
-    /// Moves a piece, and if it is streamed prefetches `next`.
+    /// Makes a move past the cache, and meanwhile prefetches `ahead`, or else its own source.
+    ///
+    /// # Safety
+    /// The caller has sole use of the bytes that the move writes, and nothing writes its source.
     #[inline]
-    pub(super) fn run(self, piece: &Piece, stores: Stores, next: Option<Prefetch>) {
-        let ahead = if stores.are_streamed() { next.or_else(|| piece.source()) } else { None };
-        match (piece, ahead) {
-            (Piece::Swizzle(transfer), _) => {
-                let cached = if stores == Stores::Near { Pace::Near } else { Pace::Cached };
-                self.swizzle(transfer, ahead.as_ref().map_or(cached, Pace::Streamed));
+    pub(super) unsafe fn stream(self, next: &Move, ahead: Option<Prefetch>) {
+        let ahead = ahead.or_else(|| next.source()).unwrap_or(0.into());
+        // SAFETY: the caller's promise. A `Kernel` is only made for an available instruction set.
+        unsafe {
+            match *next {
+                Move::Swizzle(ref transfer) => self.swizzle(transfer, Pace::Streamed(&ahead)),
+                Move::Bytes { dst, src: Some(src) } => (self.0.stream_bytes)(dst, src, ahead),
+                Move::Bytes { dst, src: None } => dst.zero(),
             }
-            // SAFETY: pieces come from a `Copier`, whose `Engine::run` has sole use of `dst`.
-            (Piece::Bytes { dst, src: None }, _) => unsafe { dst.zero() },
-            // SAFETY: as above, and nothing else writes `src`.
-            (Piece::Bytes { dst, src: Some(src) }, None) => unsafe { dst.copy_from(*src) },
-            // SAFETY: a `Kernel` is only made for an instruction set that is available.
-            (Piece::Bytes { dst, src: Some(src) }, Some(ahead)) => unsafe {
-                (self.0.stream_bytes)(*dst, *src, ahead);
-            },
         }
     }
 
+    /// Moves a box through the cache.
+    ///
+    /// # Safety
+    /// As for [`stream`](Self::stream).
     #[inline]
-    fn swizzle(self, transfer: &Transfer, pace: Pace) {
-        let kernel = match transfer.pattern.blocks {
-            Blocks::Transposed => Some(self.0.transpose),
-            Blocks::Gathered(_) => self.0.gather,
-            Blocks::Irregular => None,
-        };
-        // SAFETY: the instruction set is available.
-        let edge = |edge: &Transfer| unsafe { (self.0.runs)(edge) };
-        let Some(kernel) = kernel.filter(|_| transfer.is_aligned(self.0.alignment)) else {
-            return edge(transfer);
-        };
-        let is_quick_in_runs =
-            !matches!(pace, Pace::Streamed(_)) && transfer.pattern.blocks == Blocks::Transposed;
-        let narrow = if is_quick_in_runs { self.0.narrow } else { 0 };
-        // SAFETY: the instruction set is available, the pattern has such blocks, the addresses
-        // have its alignment, and `split` passes a box of whole blocks.
-        transfer.split(narrow, |inside| unsafe { kernel(inside, pace) }, edge);
+    pub(super) unsafe fn swizzle_cached(self, transfer: &Transfer, stores: Stores) {
+        let pace = if stores == Stores::Near { Pace::Near } else { Pace::Cached };
+        // SAFETY: the caller's promise.
+        unsafe { self.swizzle(transfer, pace) }
+    }
+
+    /// Gives each part of a box to the fastest kernel that can move it.
+    #[inline]
+    unsafe fn swizzle(self, transfer: &Transfer, pace: Pace) {
+        let (isa, pattern) = (self.0, transfer.pattern);
+        // SAFETY: the caller may use the bytes, and the instruction set is available. Each kernel
+        // gets a pattern of its kind, and `split` passes it a box of whole blocks.
+        unsafe {
+            let runs = |edge: &Transfer| (isa.runs)(edge);
+            match (transfer.blocks, isa.shuffle) {
+                (Blocks::Transposed, _) if transfer.is_aligned(isa.alignment) => {
+                    let least = if matches!(pace, Pace::Streamed(_)) { 0 } else { isa.narrow };
+                    transfer.split(
+                        pattern.block,
+                        least,
+                        |inside| (isa.transpose)(inside, pace),
+                        runs,
+                    );
+                }
+                (Blocks::Shuffled, Some([lines, cells])) if SPECIALISES_LOOPS => {
+                    let edge = |edge: &Transfer| match usize::from(transfer.run_bits) {
+                        CELL_BITS => runs(edge),
+                        _ if edge.is_tiny() => runs(edge),
+                        _ => edge.split(
+                            pattern.cell_block,
+                            0,
+                            |inside| cells(inside, Pace::Cached),
+                            runs,
+                        ),
+                    };
+                    transfer.split(pattern.block, 0, |inside| lines(inside, pace), edge);
+                }
+                _ if SPECIALISES_LOOPS && transfer.is_tripled => runs::copy_tripled(transfer),
+                _ => runs(transfer),
+            }
+        }
     }
 
     /// Orders streaming stores before later ones.
     #[inline]
-    pub(super) fn fence(self) {
+    pub(super) fn fence() {
         #[cfg(all(target_arch = "x86_64", target_feature = "sse2"))]
         x86::fence();
     }
@@ -155,7 +194,22 @@ impl core::fmt::Debug for Kernel {
     }
 }
 
-/// Lends stack memory that fits the L1 cache, or on bare metal holds one block.
+/// A plain copy through the cache, or zeros if there is no source.
+///
+/// # Safety
+/// The caller has sole use of `dst`, and nothing else writes `src`.
+#[inline]
+pub(super) unsafe fn move_bytes(dst: Span, src: Option<Span>) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match src {
+            Some(src) => dst.copy_from(src),
+            None => dst.zero(),
+        }
+    }
+}
+
+/// Lends stack memory that fits the L1 cache, or in the small tuning holds one block.
 /// `job` must write each byte before it reads it.
 #[inline]
 pub(super) fn with_scratch(job: impl FnOnce(Span)) {

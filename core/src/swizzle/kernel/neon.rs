@@ -3,17 +3,17 @@
 
 use core::arch::aarch64::*;
 
-use super::blocks;
+use super::shuffle::shuffle;
 use super::vector::{Isa, Shuffle, Vector};
 
 pub(super) static NEON: Isa = Isa {
     name: "neon",
     is_available: || true,
     alignment: 1,
-    transpose: blocks::transpose::<uint8x16_t>,
+    transpose: super::transpose::transpose::<uint8x16_t>,
     runs: super::runs::copy::<uint8x16_t>,
     narrow: 256,
-    gather: Some(super::gather::gather::<uint8x16_t>),
+    shuffle: Some([shuffle::<uint8x16_t, 4>, shuffle::<uint8x16_t, 1>]),
     // SAFETY: passes on the caller's promises.
     stream_bytes: |dst, src, _| unsafe { dst.copy_from(src) },
 };
@@ -49,6 +49,11 @@ impl Shuffle for uint8x16_t {
     #[inline(always)]
     unsafe fn gather(cell: impl Fn(usize) -> *const u8) -> Self {
         vld1q_u8(cell(0))
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, _: bool) {
+        self.store(cell(0));
     }
 
     #[inline(always)]

@@ -1,4 +1,4 @@
-//! Reading ahead: while a large copy moves one piece, it asks for the source of the next.
+//! Reading ahead: while a large copy makes one move, it asks for the source of the next.
 
 use super::vector::{LINE, Vector};
 

@@ -1,66 +1,90 @@
 //! The kernel for any box of any pattern: it moves the short runs that stay together.
 //!
-//! It lists where some rows start and where some runs lie in a row, and then moves each kind of run
-//! in a loop of its own, which has no decisions left to make. There are no iterator chains in those
-//! loops: they are not always inlined into a function with target features.
+//! The offset of a byte is the XOR of a share from its row and a share from its column. So the kernel
+//! lists the shares of some rows and of the runs of a *strip* of columns, and then only XORs and
+//! moves. With `x0 x1 y0 x2`, runs are 4 bytes, and the columns 2 to 12 are a partial run, two whole
+//! ones and another partial one:
+//!
+//! ```text
+//! columns    2..4   4..8   8..12   12..13
+//! row 0         2      8      16       24
+//! row 1         6     12      20       28
+//! ```
+//!
+//! Each kind of run has a loop of its own, with no decisions left to make. There are no iterator
+//! chains in those loops: they are not always inlined into a function with target features.
 
 use heapless::Vec;
 
-use super::blocks::transpose_lines;
-use super::vector::{CELL, Vector};
+use super::transpose::transpose_lines;
+use super::vector::{CELL, Vector, Words};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::Blocks;
 use crate::tuning::{LISTED_ROWS as ROWS, LISTED_RUNS as RUNS, SPECIALISES_LOOPS};
 
 /// # Safety
-/// `V` can run, and at any alignment if it has more than one lane.
+/// `V` can run, and at any alignment if it has more than one lane. In the fast tuning the transfer
+/// is not tripled.
 #[inline(always)]
 pub(super) unsafe fn copy<V: Vector>(transfer: &Transfer) {
     // SAFETY: passes on the caller's promise.
     unsafe {
         match transfer.direction {
-            to if !SPECIALISES_LOOPS => copy_strips::<V>(transfer, to == Direction::ToTiles),
-            Direction::ToTiles => copy_strips::<V>(transfer, true),
-            Direction::FromTiles => copy_strips::<V>(transfer, false),
+            _ if !SPECIALISES_LOOPS => copy_tripled(transfer),
+            Direction::ToTiles => copy_strips::<V>(transfer, true, 1),
+            Direction::FromTiles => copy_strips::<V>(transfer, false, 1),
         }
     }
 }
 
+/// Takes any transfer, tripled or not, with one loop for all cases.
+///
+/// # Safety
+/// The caller may use the transfer's bytes.
+pub(super) unsafe fn copy_tripled(transfer: &Transfer) {
+    let unit = if transfer.is_tripled { 3 } else { 1 };
+    // SAFETY: every CPU can run `Words`, which has one lane.
+    unsafe { copy_strips::<Words>(transfer, transfer.direction == Direction::ToTiles, unit) }
+}
+
 #[inline(always)]
-unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
-    let (pattern, tiled, pitch) = (transfer.pattern, transfer.tiled, transfer.pitch[0]);
+unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool, unit: usize) {
+    let (pattern, pitch, run_bits) = (transfer.pattern, transfer.pitch[0], transfer.run_bits);
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
-    let (right, bottom, run) = (left + width, top + height, 1 << pattern.run_bits);
+    let (bottom, run) = (top + height, 1 << run_bits);
     // Four rows that share a tiled line also share the work of finding it.
-    let has_fours = pattern.blocks == Blocks::Transposed && SPECIALISES_LOOPS;
+    let has_fours = transfer.blocks == Blocks::Transposed && SPECIALISES_LOOPS;
     let mut x = left;
-    while x < right {
-        let start = x;
-        let head = (x.wrapping_neg() % run).min(right - x);
+    while x < left + width {
+        let (start, right) = (x, transfer.end_of_group(x));
+        let head = (x.wrapping_neg() & (run - 1)).min(right - x);
         let mut flip = 0;
         if head > 0 {
             x += head;
-            flip = (start % run) ^ pattern.step(0, pattern.run_bits, x);
+            flip = (start & (run - 1)) ^ pattern.step(0, run_bits, x);
         }
         let mut flips = Vec::<u32, RUNS>::new();
         while right - x >= run && flips.push(flip).is_ok() {
             x += run;
-            flip ^= pattern.step(0, pattern.run_bits, x);
+            flip ^= pattern.step(0, run_bits, x);
         }
         let tail = if right - x < run { right - x } else { 0 };
         x += tail;
 
-        let [head, run, tail] = [head as usize, run as usize, tail as usize];
-        let strip = Strip { tiled, pitch, to_tiles, head, flips: &flips, tail, tail_flip: flip };
+        let (head, run, tail) = (head as usize * unit, run as usize * unit, tail as usize * unit);
+        let strip = Strip { pitch, unit, to_tiles, head, flips: &flips, tail, tail_flip: flip };
         transfer.for_each_slice(
             start,
             0,
             #[inline(always)]
-            |linear, offset| {
-                let (mut row, mut y) = (Row { linear, offset }, top);
+            |linear, slab, offset| {
+                let linear = linear.wrapping_add((start - left) as usize * unit);
+                let column = transfer.along(slab, 0, start);
+                let (mut row, mut y) = (Row { linear, group: column, offset }, top);
                 while y < bottom {
                     let (mut fours, mut ones) = (Vec::<Row, ROWS>::new(), Vec::<Row, ROWS>::new());
                     while y < bottom {
+                        row.group = transfer.along(column, 1, y);
                         let is_four = has_fours && y % 4 == 0 && y + 4 <= bottom;
                         let (listed, bits) =
                             if is_four { (fours.push(row), 2) } else { (ones.push(row), 0) };
@@ -86,6 +110,7 @@ unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
 #[derive(Clone, Copy)]
 struct Row {
     linear: *mut u8,
+    group: *mut u8,
     offset: u32,
 }
 
@@ -93,8 +118,9 @@ struct Row {
 /// strip's first byte.
 #[derive(Clone, Copy)]
 struct Strip<'a> {
-    tiled: *mut u8,
     pitch: usize,
+    /// The bytes that a step of the offset stands for.
+    unit: usize,
     to_tiles: bool,
     head: usize,
     flips: &'a [u32],
@@ -131,7 +157,7 @@ impl Strip<'_> {
             let first = next.min(self.flips.len() - 4);
             let Some(&[a, b, c, d]) = self.flips[first..].first_chunk() else { return };
             for row in rows {
-                let line = |flip: u32| self.tiled.wrapping_add((row.offset ^ flip) as usize);
+                let line = |flip: u32| row.group.wrapping_add((row.offset ^ flip) as usize);
                 let start = row.linear.wrapping_add(self.head + first * CELL);
                 let below = |rows: usize| start.wrapping_add(rows * self.pitch);
                 let lines = [line(a), line(b), line(c), line(d)];
@@ -182,7 +208,7 @@ impl Strip<'_> {
         for row in rows {
             let mut linear = row.linear.wrapping_add(x);
             for flip in flips {
-                let tiled = self.tiled.wrapping_add((row.offset ^ flip) as usize);
+                let tiled = row.group.wrapping_add((row.offset ^ flip) as usize * self.unit);
                 for y in 0..HEIGHT {
                     let ends = (tiled.wrapping_add(y * CELL), linear.wrapping_add(y * self.pitch));
                     let (dst, src) = if self.to_tiles { ends } else { (ends.1, ends.0) };

@@ -1,22 +1,25 @@
 //! The order in which the blocks of a box are moved.
 //!
-//! A box is walked along the linear side. Where another order is faster, it is walked in windows of
-//! up to 16 blocks, with that order in each.
+//! A box is walked along the linear side: across, then down, then deep. The offset in the tiles is
+//! not worked out afresh for each block, but updated by one XOR. Going from x = 192 to 256 in steps
+//! of 64 flips x6, x7 and x8, and the pattern has the XOR of those three columns ready.
+//!
+//! Where another order is faster, the box is walked in *windows* of up to 16 blocks, with that order
+//! in each.
 
-use super::blocks::unrolled;
-use super::vector::{CELL, LINE, Vector};
+use super::vector::{CELL, LINE, Vector, unrolled};
 use super::{Direction, Prefetch, Transfer};
 use crate::swizzle::pattern::{LINE_BITS, STREAMED_RUN};
 use crate::units::volume;
 
 /// Only x86 has been measured to gain from windows.
-const HAS_WINDOWS: bool = cfg!(target_feature = "sse2");
+const HAS_WINDOWS: bool = cfg!(target_feature = "sse2") && crate::tuning::SPECIALISES_LOOPS;
 const WINDOW_BITS: usize = 4;
 /// A smaller box would not repay the setting up.
 const WINDOWS_FROM: u64 = 16 << 10;
 
-/// When each block of a window has its turn. For bytes in the L2 cache, any order without regular
-/// steps is a quarter faster, probably as it keeps the stride prefetcher from overshooting rows.
+/// The turn of each block of a window, for a copy that is in the L2 cache. Any order without regular
+/// steps measures a quarter faster, probably as the CPU then does not prefetch past the ends of rows.
 const IRREGULAR: [usize; 16] = [0, 9, 3, 6, 14, 2, 11, 7, 12, 5, 15, 1, 8, 13, 4, 10];
 
 /// Where a copy's bytes are likely to be.
@@ -26,18 +29,18 @@ pub(super) enum Pace<'a> {
     Near,
     /// In some cache.
     Cached,
-    /// In memory. With the source of the next piece.
+    /// In memory. With the source of the next move.
     Streamed(&'a Prefetch),
 }
 
-/// Calls `visit` with each block's linear address and tiled offset, the direction, and whether to
-/// stream. In the cache, where branches would show, the last two are constants at each call.
+/// Calls `visit` with each block's linear address, its group and its offset in that, the direction,
+/// and whether to stream. For a copy in the cache, the last two are compile-time constants.
 #[inline(always)]
 pub(super) fn for_each_block<V: Vector>(
     transfer: &Transfer,
     block: [u8; 3],
     pace: Pace,
-    visit: impl Fn(*mut u8, u32, Direction, bool),
+    visit: impl Fn(*mut u8, *mut u8, u32, Direction, bool),
 ) {
     use Direction::{FromTiles, ToTiles};
     let window = Window::choose(transfer, block, pace);
@@ -51,9 +54,9 @@ pub(super) fn for_each_block<V: Vector>(
                 block,
                 window,
                 #[inline(always)]
-                |at, offset| {
+                |at, group, offset| {
                     ahead.advance::<V>(lines);
-                    visit(at, offset, direction, stream);
+                    visit(at, group, offset, direction, stream);
                 },
             );
         }
@@ -62,14 +65,14 @@ pub(super) fn for_each_block<V: Vector>(
             block,
             window,
             #[inline(always)]
-            |at, offset| visit(at, offset, ToTiles, false),
+            |at, group, offset| visit(at, group, offset, ToTiles, false),
         ),
         _ => walk_windows(
             transfer,
             block,
             window,
             #[inline(always)]
-            |at, offset| visit(at, offset, FromTiles, false),
+            |at, group, offset| visit(at, group, offset, FromTiles, false),
         ),
     }
 }
@@ -79,26 +82,27 @@ fn walk_windows(
     transfer: &Transfer,
     block: [u8; 3],
     window: Option<&Window>,
-    mut visit: impl FnMut(*mut u8, u32),
+    mut visit: impl FnMut(*mut u8, *mut u8, u32),
 ) {
     let Some(window) = window else { return walk(transfer, block, visit) };
     walk(
         transfer,
         window.shape,
         #[inline(always)]
-        |linear, offset| {
+        |linear, group, offset| {
             for &(distance, flip) in &window.places[..window.len] {
-                visit(linear.wrapping_add(distance), offset ^ flip);
+                visit(linear.wrapping_add(distance), group, offset ^ flip);
             }
         },
     );
 }
 
+/// Calls `visit` with each block's linear address, its group and its offset in that.
 #[inline(always)]
-fn walk(
+pub(super) fn walk(
     transfer: &Transfer,
     [x_bits, y_bits, z_bits]: [u8; 3],
-    mut visit: impl FnMut(*mut u8, u32),
+    mut visit: impl FnMut(*mut u8, *mut u8, u32),
 ) {
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
     let (pattern, row_step) = (transfer.pattern, transfer.pitch[0].wrapping_shl(y_bits.into()));
@@ -106,15 +110,21 @@ fn walk(
         left,
         z_bits,
         #[inline(always)]
-        |mut row, mut row_offset| {
+        |mut row, slab, mut row_offset| {
             let mut y = top;
             while y < top + height {
                 let (mut linear, mut offset, mut x) = (row, row_offset, left);
+                let row_of_groups = transfer.along(slab, 1, y);
                 while x < left + width {
-                    visit(linear, offset);
-                    x += 1 << x_bits;
-                    offset ^= pattern.step(0, x_bits, x);
-                    linear = linear.wrapping_add(1 << x_bits);
+                    let (group, end) =
+                        (transfer.along(row_of_groups, 0, x), transfer.end_of_group(x));
+                    while x < end {
+                        visit(linear, group, offset);
+                        x += 1 << x_bits;
+                        offset ^= pattern.step(0, x_bits, x);
+                        linear = linear.wrapping_add(1 << x_bits);
+                    }
+                    offset &= transfer.offset_mask;
                 }
                 y += 1 << y_bits;
                 row_offset ^= pattern.step(1, y_bits, y);
@@ -138,8 +148,9 @@ impl Window {
         match pace {
             _ if !HAS_WINDOWS || volume(transfer.size) < WINDOWS_FROM => None,
             Pace::Near => Some(Self::new(transfer, block, 0, true)),
-            // Memory wants adjacent lines soon after each other, which walking along a band does not
-            // give. Lines that blocks share have to be finished sooner still, so they go in order.
+            // Memory is fastest when adjacent lines are written soon after each other, and walking
+            // along a band of tiles does not do that. If the destination is not aligned to lines,
+            // two blocks share each line, so they go in address order to finish it quickly.
             Pace::Streamed(_) if transfer.direction == Direction::ToTiles => {
                 let has_whole_lines = transfer.destination_alignment().is_multiple_of(LINE);
                 let is_band = transfer.size[0] > 1 << transfer.pattern.tile_bits[0];
@@ -150,8 +161,8 @@ impl Window {
         }
     }
 
-    /// It grows first by the bits that stay within `run` bytes of the tiles, and then along the
-    /// linear side. Only a full window can be irregular.
+    /// A window grows first by the coordinate bits that move a block less than `run` bytes in the
+    /// tiles, and then along the linear side. Only a full window can be irregular.
     #[inline(always)]
     fn new(transfer: &Transfer, block: [u8; 3], run: u32, is_irregular: bool) -> Self {
         let mut window = Self { shape: block, places: [(0, 0); _], len: 1 };
@@ -166,17 +177,15 @@ impl Window {
         window
     }
 
-    /// Doubles along an axis, while the box is whole windows and the flip is below `limit`.
+    /// Doubles along an axis for as long as it can, and notes each doubling in `steps`.
     #[inline(always)]
     fn grow(&mut self, transfer: &Transfer, axis: usize, limit: u32, steps: &mut [(usize, u32)]) {
-        let (bits, edges) = (&mut self.shape[axis], transfer.corner[axis] | transfer.size[axis]);
         while let Some(step) = steps.get_mut(self.len.ilog2() as usize)
-            && edges >> *bits & 1 == 0
-            && let flip = transfer.pattern.column(axis, (*bits).into())
-            && flip < limit
+            && transfer.can_double(self.shape, axis, limit)
         {
-            *step = (transfer.stride(axis) << *bits, flip);
-            (*bits, self.len) = (*bits + 1, self.len * 2);
+            let bit = self.shape[axis];
+            *step = (transfer.stride(axis) << bit, transfer.pattern.column(axis, bit.into()));
+            (self.shape[axis], self.len) = (bit + 1, self.len * 2);
         }
     }
 

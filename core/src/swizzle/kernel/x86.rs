@@ -3,9 +3,9 @@
 
 use core::arch::x86_64::*;
 
-use super::vector::{Isa, Shuffle, Vector};
+use super::vector::{self, Isa, Shuffle, Vector};
 use super::walk::Pace;
-use super::{Prefetch, Transfer, blocks, gather, runs};
+use super::{Prefetch, Transfer, runs, shuffle, transpose};
 use crate::bytes::Span;
 
 cpufeatures::new!(has_avx2, "avx2", "bmi1", "bmi2");
@@ -15,11 +15,11 @@ pub(super) static SSE2: Isa = Isa {
     name: "sse2",
     is_available: || true,
     alignment: 1,
-    transpose: blocks::transpose::<__m128i>,
+    transpose: transpose::transpose::<__m128i>,
     runs: runs::copy::<__m128i>,
     narrow: 256,
-    gather: None,
-    stream_bytes: blocks::stream_bytes::<__m128i>,
+    shuffle: None,
+    stream_bytes: vector::stream_bytes::<__m128i>,
 };
 
 /// Compiles the kernels for a vector type with the features that it needs.
@@ -27,24 +27,29 @@ macro_rules! isa {
     ($name:literal, $vector:ty, $features:literal, $is_available:path) => {{
         #[target_feature(enable = $features)]
         unsafe fn transpose(transfer: &Transfer, pace: Pace) {
-            blocks::transpose::<$vector>(transfer, pace)
+            transpose::transpose::<$vector>(transfer, pace)
         }
         #[target_feature(enable = $features)]
-        unsafe fn gather(transfer: &Transfer, pace: Pace) {
-            gather::gather::<$vector>(transfer, pace)
+        unsafe fn shuffle(transfer: &Transfer, pace: Pace) {
+            shuffle::shuffle::<$vector, 4>(transfer, pace)
         }
         #[target_feature(enable = $features)]
         unsafe fn stream_bytes(dst: Span, src: Span, ahead: Prefetch) {
-            blocks::stream_bytes::<$vector>(dst, src, ahead)
+            vector::stream_bytes::<$vector>(dst, src, ahead)
         }
         #[target_feature(enable = $features)]
         unsafe fn runs(transfer: &Transfer) {
             runs::copy::<$vector>(transfer)
         }
-        let (narrow, gather) = (4096, Some(gather as _));
+        let (narrow, shuffle) = (4096, Some([shuffle as _, shuffle_cells as _]));
         let (name, is_available) = ($name, $is_available);
-        Isa { name, is_available, alignment: 1, transpose, runs, narrow, gather, stream_bytes }
+        Isa { name, is_available, alignment: 1, transpose, runs, narrow, shuffle, stream_bytes }
     }};
+}
+
+#[target_feature(enable = "avx2,bmi1,bmi2")]
+unsafe fn shuffle_cells(transfer: &Transfer, pace: Pace) {
+    shuffle::shuffle::<__m128i, 1>(transfer, pace)
 }
 
 pub(super) static AVX2: Isa = isa!("avx2", __m256i, "avx2,bmi1,bmi2", has_avx2::get);
@@ -78,6 +83,29 @@ impl Vector for __m128i {
     fn prefetch(address: usize) {
         // SAFETY: every x86-64 CPU has SSE, and a prefetch never faults.
         unsafe { _mm_prefetch::<_MM_HINT_T0>(core::ptr::without_provenance(address)) }
+    }
+}
+
+/// Needs AVX, unlike the type's other methods.
+impl Shuffle for __m128i {
+    #[inline(always)]
+    unsafe fn gather(cell: impl Fn(usize) -> *const u8) -> Self {
+        Self::load(cell(0))
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool) {
+        if stream { stream_lane(self, cell(0)) } else { self.store(cell(0)) }
+    }
+
+    #[inline(always)]
+    unsafe fn shuffle(self, indices: Self) -> Self {
+        _mm_shuffle_epi8(self, indices)
+    }
+
+    #[inline(always)]
+    unsafe fn interleave(self, other: Self) -> [Self; 2] {
+        [_mm_unpacklo_epi8(self, other), _mm_unpackhi_epi8(self, other)]
     }
 }
 
@@ -130,6 +158,12 @@ impl Shuffle for __m256i {
     #[inline(always)]
     unsafe fn gather(cell: impl Fn(usize) -> *const u8) -> Self {
         _mm256_loadu2_m128i(cell(1).cast(), cell(0).cast())
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool) {
+        _mm256_castsi256_si128(self).scatter(|_| cell(0), stream);
+        _mm256_extracti128_si256::<1>(self).scatter(|_| cell(1), stream);
     }
 
     #[inline(always)]
@@ -192,6 +226,12 @@ impl Shuffle for __m512i {
         let vector = _mm512_inserti32x4::<1>(vector, __m128i::load(cell(1)));
         let vector = _mm512_inserti32x4::<2>(vector, __m128i::load(cell(2)));
         _mm512_inserti32x4::<3>(vector, __m128i::load(cell(3)))
+    }
+
+    #[inline(always)]
+    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool) {
+        _mm512_castsi512_si256(self).scatter(&cell, stream);
+        _mm512_extracti64x4_epi64::<1>(self).scatter(|lane| cell(2 + lane), stream);
     }
 
     #[inline(always)]

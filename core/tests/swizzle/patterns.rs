@@ -1,51 +1,17 @@
 //! Patterns and kernels, against other implementations' output and against the notation itself.
 
-mod common;
-
-use common::{cases, number, numbers, random_bytes, sha256};
+use crate::common::{cases, number, numbers, random_bytes, sha256};
+use crate::{UNTOUCHED, engines, guarded, xorshift};
 use serde_json::Value;
-use tilemem::swizzle::{Engine, Kernel, PatternError, Surface};
+use tilemem::swizzle::{Engine, Kernel, Surface};
 use tilemem::{Error, Pattern, Pitch, Quantity, TexelBox};
-
-const GUARD: usize = 256;
-const UNTOUCHED: u8 = 0xA5;
-
-/// Every kernel, with cached and with streaming stores.
-fn engines() -> impl Iterator<Item = Engine<'static>> {
-    Kernel::available().flat_map(|kernel| {
-        [u64::MAX, 0].map(|streaming_from| Engine {
-            kernel: Some(kernel),
-            streaming_from,
-            workers: None,
-        })
-    })
-}
-
-/// Runs `write` on `len` bytes of `fill` at `misalignment` from a cache line, between guards.
-fn guarded(len: usize, misalignment: usize, fill: u8, write: impl FnOnce(&mut [u8])) -> Vec<u8> {
-    let mut memory = vec![fill; len + 3 * GUARD];
-    let start = GUARD + memory.as_ptr().align_offset(64) + misalignment;
-    write(&mut memory[start..][..len]);
-    assert!(memory[..start].iter().chain(&memory[start + len..]).all(|&byte| byte == fill));
-    memory[start..][..len].to_vec()
-}
-
-fn xorshift(mut state: u32, len: u64) -> Vec<u8> {
-    let words = std::iter::repeat_with(|| {
-        state ^= state << 13;
-        state ^= state >> 17;
-        state ^= state << 5;
-        state.to_le_bytes()
-    });
-    words.flatten().take(len as usize).collect()
-}
 
 fn notation(case: &Value) -> String {
     let bits = case["bits"].as_array().unwrap().iter().map(|bit| bit.as_str().unwrap());
     bits.collect::<Vec<_>>().join(" ")
 }
 
-fn pattern(case: &Value) -> Pattern {
+pub fn pattern(case: &Value) -> Pattern {
     Pattern::parse(&notation(case), number(&case["element_bytes"]), Some(numbers(&case["tile"])))
         .unwrap()
 }
@@ -283,29 +249,6 @@ fn threads_give_the_same_bytes() {
     let mut back = vec![0; linear.len()];
     engine.unswizzle(&shared, &mut back, Pitch::TIGHT, &surface, None).unwrap();
     assert!(back == linear);
-}
-
-#[test]
-fn a_bad_pattern_is_refused_with_its_reason() {
-    use PatternError::*;
-    let outside = "x0 x1 x2 x3 x4 y0 x5 y1 x7^y3 x8^y4 x10^y5 x9^y6 y2 x6 y3 x8";
-    for (bits, element_bytes, tile, error) in [
-        ("", 1, None, Length),
-        ("x0 w1", 1, None, Syntax(1)),
-        ("x0 x20", 1, None, Syntax(1)),
-        ("x0 é^", 1, None, Syntax(1)),
-        ("x0 y0 x0", 1, None, DependentBit(2)),
-        ("x0^y0 x1^y0 x0^x1", 1, None, DependentBit(2)),
-        ("x0 x2 y0", 1, None, LostBit('x', 1)),
-        ("x0 x1 y0", 1, Some([2, 4, 1]), LostBit('y', 1)),
-        ("x0 x1 y0", 1, Some([4, 4, 1]), TileSize([4, 4, 1], 8)),
-        ("x0 x1 y0", 1, Some([0, 0, 0]), TileSize([0, 0, 0], 8)),
-        ("x0 y0", 4, None, NarrowTile),
-        ("x0 x1 x2", 3, None, ElementBytes(3, 256)),
-        (outside, 16, None, AmbiguousTile([32, 128, 1], [64, 64, 1])),
-    ] {
-        assert_eq!(Pattern::parse(bits, element_bytes, tile), Err(error), "{bits}");
-    }
 }
 
 #[test]
