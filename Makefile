@@ -48,6 +48,8 @@ test-asan:
 test-32-bit:
 	$(FEW_SEEDS) CARGO_TARGET_I686_UNKNOWN_LINUX_MUSL_LINKER=rust-lld .ci/cross i686-unknown-linux-musl \
 		test --locked -p tilemem --test spec --test hardening --test swizzle -- --skip churn
+	CARGO_TARGET_I686_UNKNOWN_LINUX_MUSL_LINKER=rust-lld .ci/cross i686-unknown-linux-musl \
+		test --locked -p tilemem-host --no-default-features --features device --test recordings --test device
 
 test-free-threaded:
 	.ci/free-threaded

@@ -108,3 +108,19 @@ def test_numpy_gets_no_array_from_a_mapping_that_has_no_bytes(device, convert):
     for empty in (mapping, upload.map(pointer=False)):
         with pytest.raises(tm.InvalidCallError):
             convert(empty)
+
+
+class Tensor:
+    """Has DLPack, and no buffer."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_data_can_come_and_go_through_dlpack(device):
+    target, image, out = texture(device, F.R8G8B8A8_UNORM), noise(2, 8, 4), noise(2, 8, 4, seed=1)
+    target.write(Tensor(image[::-1]))
+    target.read(out=Tensor(out))
+    assert np.array_equal(out, image[::-1])
+    with pytest.raises(tm.InvalidArgumentError, match="shape"):
+        target.write(Tensor(image.T))

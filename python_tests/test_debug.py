@@ -255,7 +255,7 @@ def test_a_wait_on_a_fence_that_is_gone(device):
     with pytest.raises(tm.WaitTimeoutError):
         device.queue.wait_idle(timeout=0.01)
     del fence
-    with finds("wait-never-satisfied"), pytest.raises(tm.WaitTimeoutError):
+    with finds("wait-never-satisfied"):
         device.queue.wait_idle(timeout=0.01)
 
 

@@ -1,5 +1,6 @@
 """Tile mappings, queues and fences, as Python calls them."""
 
+import asyncio
 import signal
 import threading
 
@@ -171,3 +172,75 @@ def test_a_late_error_is_raised_once_and_the_signal_still_fires():
     with pytest.raises(tm.Error, match="tier 1"):
         device.queue.wait_idle()
     device.queue.wait_idle()
+
+
+def test_a_late_error_stops_no_other_work_and_is_raised_once():
+    device = tm.Device(tier=1)
+    hole = device.create_reserved_resource(tm.ResourceDesc.buffer(TILE))
+    source, first, last = (buffer(device, 4) for _ in range(3))
+    source.write(b"abcd")
+    lists = [device.create_command_list() for _ in range(3)]
+    for commands, target in zip(lists, (first, hole, last), strict=True):
+        commands.copy_buffer_region(target, 0, source, 0, 4)
+    with pytest.raises(tm.InvalidCallError, match="not mapped"):
+        device.queue.execute(lists)
+    assert first.read() == last.read() == b"abcd"
+
+    device.queue.execute(lists[1])
+    with pytest.raises(tm.InvalidCallError, match="not mapped"):
+        last.write(b"efgh")
+    assert last.read() == b"efgh"
+
+
+def test_a_queued_wait_counts_signals_from_its_submission(device):
+    gate, fence, done = (device.create_fence() for _ in range(3))
+    device.queue.wait(gate, 1)
+    device.queue.wait(fence, 8)
+    device.queue.signal(done, 1)
+    fence.signal(8)
+    fence.signal(0)
+    gate.signal(1)
+    assert done.completed_value == 1
+
+
+def test_dropping_a_fence_releases_the_work_behind_it(device):
+    queue, fence, commands = (
+        device.create_queue(),
+        device.create_fence(),
+        device.create_command_list(),
+    )
+    source, target = buffer(device, 4), buffer(device, 4)
+    source.write(b"abcd")
+    commands.copy_resource(target, source)
+    queue.wait(fence, 1)
+    queue.execute(commands)
+    del queue, commands, source
+    assert (target.read(), device.statistics().resources) == (bytes(4), 2)
+    del fence
+    assert (target.read(), device.statistics().resources) == (b"abcd", 1)
+
+
+def test_one_fence_releases_each_of_many_queues_in_turn(device):
+    fence, queues = device.create_fence(), [device.create_queue() for _ in range(1000)]
+    for value, queue in enumerate(queues, 1):
+        queue.wait(fence, value)
+    fence.signal(600)
+    assert [queue.poll() for queue in queues] == [True] * 600 + [False] * 400
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_fence_can_be_awaited(debug):
+    device = tm.Device(debug=debug)
+    gate, done = device.create_fence(), device.create_fence()
+    device.queue.wait(gate, 1)
+    device.queue.signal(done, 5)
+
+    async def main():
+        await done.reached(0)
+        with pytest.raises(TimeoutError):
+            await asyncio.wait_for(done.reached(5), 0.01)
+        threading.Timer(0.02, gate.signal, [1]).start()
+        await asyncio.wait_for(asyncio.gather(done.reached(5), done.reached(2)), 60)
+
+    asyncio.run(main())
+    assert done.completed_value == 5

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 
 import numpy as np
@@ -10,9 +11,8 @@ from conftest import ROOT, TILE, buffer, noise, run_python
 
 import tilemem as tm
 from tilemem.replay import MalformedRecordingError, MismatchError, replay_file
-from tilemem.replay.player import Player
 
-FIXTURE = ROOT / "python_tests/fixtures/recording_version_1.json"
+FIXTURE = ROOT / "testdata/version_1/every_op.json"
 TO_TILES = tm.TileCopyFlags.LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE
 CPU_HEAP = {
     "heap_type": tm.HeapType.CUSTOM,
@@ -68,6 +68,7 @@ def make_every_call(device):
     own[100:200] = 9
     fence.signal(2)
     fence.wait(3)
+    assert fence.completed_value == 3
     commands.reset()
     result.invalidate((0, 64))
     assert result[8:12] == bytes([5] * 4)
@@ -93,8 +94,11 @@ def make_every_call(device):
 @pytest.mark.filterwarnings("ignore::tilemem.DebugWarning")
 def test_every_op_is_recorded_and_replays(path):
     make_every_call(tm.Device(record=path, debug=True))
-    known = {name.removeprefix("_op_") for name in dir(Player) if name.startswith("_op_")}
-    assert {op["op"] for op in ops_of(path)} == known - {"create_buffer"}
+    source = (ROOT / "host/src/record/op.rs").read_text().partition("pub enum Op")[2]
+    variants = re.findall(r"^    ([A-Z]\w+)", source.partition("\n}")[0], re.MULTILINE)
+    known = {re.sub(r"(?<=.)(?=[A-Z])", "_", variant).lower() for variant in variants}
+    only_replayed = {"create_buffer", "get_findings", "get_tile_mappings", "translate"}
+    assert {op["op"] for op in ops_of(path)} == known - only_replayed
     assert replay_file(path) == len(ops_of(path))
     manual = (ROOT / "docs/recordings.md").read_text()
     assert [name for name in known if f"`{name}`" not in manual] == []
@@ -106,8 +110,11 @@ def test_a_recording_replays(path, memory):
     assert replay_file(path) > 50
 
 
-def test_a_file_of_version_1_still_replays():
-    assert replay_file(FIXTURE) == len(ops_of(FIXTURE))
+@pytest.mark.parametrize("old", sorted(FIXTURE.parent.glob("*.json")), ids=lambda path: path.stem)
+def test_a_file_of_version_1_replays_into_one_of_version_2(path, old):
+    assert replay_file(old, record=path) == len(ops_of(old))
+    assert json.loads(path.read_text())["version"] == 2
+    assert replay_file(path) > 0
 
 
 def test_a_replay_notices_each_write_that_is_lost(path):
@@ -250,8 +257,48 @@ def test_a_texture_upload_is_recorded_and_what_cannot_be_is_refused(path):
     tm.texture_from_array(noise(20, 30, 4)).upload(device).read()
     replay_file(path)
     with pytest.raises(tm.InvalidArgumentError, match="cannot be recorded"):
-        tm.Streamer(device, TILE)
-    with pytest.raises(tm.InvalidArgumentError, match="cannot be recorded"):
         tm.Device(record=path, cache=tm.SimulatedCache(64))
     with pytest.raises(FileNotFoundError, match="absent"):
         tm.Device(record=path.parent / "absent/calls.json")
+
+
+def test_a_streamer_is_recorded(path):
+    device, image = tm.Device(record=path), noise(300, 500, 4)
+    source = tm.texture_from_array(image)
+    texture, streamer = device.create_reserved_resource(source.desc), tm.Streamer(device, 32 * TILE)
+    streamer.add(texture, source)
+    while streamer.request(texture):
+        streamer.update()
+    assert np.array_equal(texture.read_array(), image)
+    replay_file(path)
+
+
+def test_a_device_that_is_refused_leaves_the_old_file(path):
+    path.write_text("precious")
+    for options in ({"memory": bytearray(1)}, {"tier": 9}, {"colour": "red"}):
+        with pytest.raises((tm.Error, TypeError)):
+            tm.Device(record=path, **options)
+    assert path.read_text() == "precious"
+
+
+def test_two_devices_cannot_record_to_one_file(path):
+    first = tm.Device(record=path)
+    first.create_heap(TILE)
+    before = path.read_text()
+    with pytest.raises(OSError, match="another device is recording"):
+        tm.Device(record=path)
+    assert path.read_text() == before
+    del first
+    tm.Device(record=path)
+    assert ops_of(path) == []
+
+
+def test_memory_that_no_call_uses_is_not_compared(path):
+    device = tm.Device(record=path)
+    used, unused = (buffer(device, 64, "UPLOAD") for _ in range(2))
+    views = [np.asarray(it.map()) for it in (used, unused)]
+    for view in views:
+        view[5] = 1
+    assert used.read()[5] == 1
+    assert [op["offset"] for op in ops_of(path) if op["op"] == "cpu_write"] == [5]
+    replay_file(path)

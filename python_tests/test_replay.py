@@ -6,7 +6,6 @@ from conftest import ROOT
 import tilemem as tm
 from tilemem.cli import main
 from tilemem.replay import replay_file
-from tilemem.replay.structures import generate
 
 RECORDINGS = ROOT / "testdata/recordings"
 FILES = sorted(RECORDINGS.glob("*.json"))
@@ -27,10 +26,6 @@ def test_results_match_the_gpu_under_a_cache_that_is_not_coherent(path):
     ops = json.loads(path.read_text()).get("ops", [])
     size = sum(op.get("SizeInBytes", 0) + op.get("Width", 0) + 64 for op in ops) // 64 * 64 + 64
     assert replay_file(path, cache=tm.SimulatedCache(size, 1 << 20, seed=len(ops))) > 0
-
-
-def test_the_generator_is_splitmix64():
-    assert generate(0, 12).hex(" ") == "af cd 1d 7b 39 a8 20 e2 f4 65 b9 a1"
 
 
 def run_changed(tmp_path, capsys, change, name="map_persistent.json"):
@@ -113,7 +108,7 @@ def test_a_file_saved_on_windows_gives_the_same_result(tmp_path, encoding):
         (b'{"ops": [', "not a JSON object"),
         (b"[]", "must be an object"),
         (b"{}", "key 'ops' is missing"),
-        (b'{"version": 2, "ops": []}', "needs a newer tilemem"),
+        (b'{"version": 3, "ops": []}', "needs a newer tilemem"),
     ],
 )
 def test_a_file_that_is_no_recording_gets_one_line(tmp_path, capsys, content, message):

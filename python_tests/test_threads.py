@@ -157,3 +157,79 @@ def test_threads_can_share_a_command_list(device):
 
     together(use, use, use)
     assert target.read() == data
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_that_is_forked_during_a_copy_works_or_raises():
+    run_python("""
+        import signal, threading, time
+        device, idle = tm.Device(), tm.Device()
+        dst, src = (device.create_committed_resource(tm.ResourceDesc.buffer(2**25)) for _ in "ab")
+        commands = device.create_command_list()
+        commands.copy_resource(dst, src)
+
+        def copy():
+            while True:
+                device.queue.execute(commands)
+
+        threading.Thread(target=copy, daemon=True).start()
+        outcomes = set()
+        for _ in range(10):
+            time.sleep(0.01)
+            if not os.fork():
+                signal.alarm(20)
+                idle.create_heap(tm.TILE_SIZE)
+                try:
+                    commands.reset()
+                    dst.read_bytes(0, 4)
+                except tm.InvalidCallError as error:
+                    del commands, dst, src, device
+                    os._exit(7 if "forked" in str(error) else 1)
+                os._exit(0)
+            outcomes.add(os.waitstatus_to_exitcode(os.wait()[1]))
+        assert outcomes - {0} == {7}, outcomes
+    """)
+
+
+def test_a_timeout_covers_the_wait_for_another_threads_copy():
+    device = tm.Device(threads=1)
+    target, data, stop = buffer(device, 1 << 26), bytes(1 << 26), threading.Event()
+
+    def write():
+        while not stop.is_set():
+            target.write(data)
+
+    def read():
+        try:
+            with pytest.raises(tm.WaitTimeoutError, match="another thread's copy"):
+                all(target.read_bytes(0, 4, timeout=0) for _ in range(10**7))
+            assert target.read_bytes(0, 4) == bytes(4)
+        finally:
+            stop.set()
+
+    together(write, read)
+
+
+def test_readers_hold_up_no_write_to_other_tiles_of_their_heap(device):
+    heap, stop = device.create_heap(257 * TILE), threading.Event()
+    large, small = (
+        device.create_reserved_resource(tm.ResourceDesc.buffer(n * TILE)) for n in (256, 1)
+    )
+    device.queue.update_tile_mappings(
+        large, None, heap, [tm.TileRange(0, 128), tm.TileRange(129, 128)]
+    )
+    device.queue.map_tiles(small, [0], heap, [128])
+
+    def read():
+        while not stop.is_set():
+            large.read()
+
+    def write():
+        try:
+            for _ in range(20_000):
+                small.write_bytes(0, b"abcd", timeout=0)
+        finally:
+            stop.set()
+
+    together(read, read, write)
+    assert small.read_bytes(0, 4) == b"abcd"

@@ -2,6 +2,7 @@
 
 import hashlib
 import pickle
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -176,3 +177,41 @@ def test_the_library_loads_none_of_its_optional_weight():
         print(*{"numpy", "PIL", "tqdm", "argparse", "tilemem.cli"} & set(sys.modules))
     """
     assert run_python(script).stdout.strip() == ""
+
+
+@pytest.mark.parametrize(
+    ("make", "fields"),
+    [
+        (tm.Box, {"x": 1, "y": 2, "z": 3, "width": 4, "height": 5, "depth": 6}),
+        (tm.Box, {"left": 1, "top": 2, "front": 3, "right": 4, "bottom": 6, "back": 8}),
+        (tm.TileRegion.box, {"x": 1, "y": 2, "z": 3, "width": 4, "height": 5, "depth": 6}),
+        (tm.TileRegion.run, {"count": 7, "mip": 2, "layer": 3}),
+        (tm.TileRegion.run, {"count": 7, "subresource": 4}),
+        (tm.TileRange, {"offset": 3, "count": None}),
+        (tm.TileRange.reuse, {"offset": 3, "count": 2}),
+    ],
+)
+def test_fields_can_be_read_back(make, fields):
+    assert {name: getattr(make(**fields), name) for name in fields} == fields
+
+
+def test_an_error_in_an_argument_names_it():
+    resource = tm.Device().create_committed_resource(tm.ResourceDesc.buffer(4))
+    with pytest.raises(tm.InvalidArgumentError, match=r"^argument 'mip': -1 is out of range"):
+        resource.read(mip=-1)
+    with pytest.raises(TypeError, match=r"^argument 'format': expected a Format, not str"):
+        tm.ResourceDesc.texture_2d("R8_UNORM", 4, 4)
+    with pytest.raises(TypeError, match=r"^argument 'debug'"):
+        tm.Device(debug="yes")
+
+
+def test_a_notebook_shows_a_reserved_resource_as_its_tiles():
+    device = tm.Device()
+    desc = tm.ResourceDesc.texture_2d(tm.Format.R32_UINT, 512, 256, array_size=2, mip_levels=0)
+    texture = device.create_reserved_resource(desc, label="<a & b>")
+    device.queue.map_tiles(texture, [0, 5, 12], device.create_heap(tm.TILE_SIZE), [0, 0, 0])
+    picture = ElementTree.fromstring(texture._repr_svg_())
+    fills = [box.get("fill") for box in picture.iter() if box.get("width") == "19"]
+    assert len(fills) == texture.tiling().total_tiles
+    assert [at for at, fill in enumerate(fills) if fill == fills[0]] == [0, 5, 12]
+    assert device.create_committed_resource(desc)._repr_svg_() is None

@@ -30,6 +30,66 @@ pub fn map(report: &mut Report) {
     }
 }
 
+/// What the owned device adds to the core's calls, on the same objects.
+pub fn owned_device(report: &mut Report) {
+    const CALLS: u16 = 100;
+    let compare = |report: &mut Report| -> Result {
+        let device = tilemem_host::device::Device::new()?;
+        let upload =
+            device.create_committed_resource(&ResourceDesc::buffer(TILE_SIZE), HeapType::Upload)?;
+        let desc = ResourceDesc::texture_2d(Format::R32_UINT, 128, 128);
+        let (tiled, queue) = (device.create_reserved_resource(&desc)?, device.queue());
+        let heap = device.create_heap(TILE_SIZE, HeapType::Default)?;
+        queue.map_tiles(&tiled, &[0], &heap, &[0])?;
+        let region = TileRegion::run(TileCoordinate::ORIGIN, 1);
+        let flags = TileCopyFlags::LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE;
+
+        let repeat = |call: &dyn Fn() -> Result| (0..CALLS).for_each(|_| call().unwrap());
+        let mut row = |name, ours: &dyn Fn() -> Result, core: &dyn Fn()| {
+            let [ours, core] =
+                race([&mut || repeat(ours), &mut || core()]).map(|time| time / f64::from(CALLS));
+            report.row(name, "the core", None, &[Cell::timed(ours, Some(core))]);
+        };
+        let core_maps = || {
+            upload
+                .with(|_, it| {
+                    repeat(&|| it.map(0).map(drop));
+                    Ok(())
+                })
+                .unwrap()
+        };
+        row("Map and Unmap of the owned device", &|| upload.map(0).map(drop), &core_maps);
+        row(
+            "The same with no handle made",
+            &|| upload.with(|_, it| it.map(0).map(drop)),
+            &core_maps,
+        );
+
+        let copy = || {
+            let mut list = device.create_command_list()?;
+            list.copy_tiles(&tiled, &region, &upload, 0, flags)?;
+            queue.execute(&list)
+        };
+        let core_copies = || {
+            device
+                .with(|scope| {
+                    let (tiled, upload, queue) =
+                        (scope.get(&tiled)?, scope.get(&upload)?, scope.get(&queue)?);
+                    repeat(&|| {
+                        let mut list = scope.core().create_command_list();
+                        list.copy_tiles(tiled, &region, upload, 0, flags)?;
+                        queue.execute(&list)
+                    });
+                    Ok(())
+                })
+                .unwrap()
+        };
+        row("CopyTiles of one tile on the owned device", &copy, &core_copies);
+        Ok(())
+    };
+    compare(report).unwrap();
+}
+
 /// Makes a piece of work of some size, and returns a turn of it.
 type Work = for<'d> fn(&'d Device<'d>, u32) -> Box<dyn FnMut() + 'd>;
 

@@ -5,6 +5,7 @@
 
 mod calls;
 mod copies;
+mod growth;
 mod mappings;
 mod peers;
 mod race;
@@ -15,7 +16,7 @@ use race::Report;
 
 type Group = fn(&mut Report);
 
-const GROUPS: [(&str, Group); 11] = [
+const GROUPS: [(&str, Group); 13] = [
     ("hot", copies::hot_tiles),
     ("tiles", copies::many_tiles),
     ("images", copies::images),
@@ -25,7 +26,9 @@ const GROUPS: [(&str, Group); 11] = [
     ("awkward", copies::awkward),
     ("mappings", mappings::page_tables),
     ("map", calls::map),
+    ("owned", calls::owned_device),
     ("scaling", calls::scaling),
+    ("growth", growth::growth),
     ("streamer", streamer::requests),
 ];
 

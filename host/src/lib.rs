@@ -17,6 +17,8 @@ pub mod files;
 mod memory;
 pub mod output;
 mod pages;
+#[cfg(feature = "device")]
+pub mod record;
 pub mod streaming;
 mod tables;
 mod threads;

@@ -49,7 +49,7 @@ fn an_object_of_another_device_is_refused() -> Result {
 
 #[test]
 fn a_finding_quotes_the_label_which_dies_with_its_resource() -> Result {
-    let device = Device::with_options(Options { debug: true, ..Options::default() })?;
+    let device = Device::with_options(Options { debug: true, ..Options::default() }).unwrap();
     let ring = buffer(&device, HeapType::Upload);
     ring.set_label(Some("ring"))?;
     ring.map_readable(0, ..)?;

@@ -1,60 +1,85 @@
-//! A device with all that it borrows. Every Python object of the device keeps it alive.
+//! What every Python object of a device holds beside its handle, and how it calls the device.
+//!
+//! No thread takes the GIL back while it is in a call of the core. So a thread that keeps the GIL
+//! while it waits there is only ever waiting for a copy to end, and cannot deadlock.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use pyo3::prelude::*;
-use tilemem::{Device, HeapDesc, Queue};
-use tilemem_host::Threads;
-use tilemem_host::device::{self, Handle, Kind, Memory};
+use pyo3::{PyTraverseError, PyVisit};
+use tilemem::{HeapId, QueueId};
+use tilemem_host::device::{Device, Memory, Queue};
+use tilemem_host::{Threads, waiting};
 
-use crate::convert::Buffer;
-use crate::debug::DebugLayer;
+use crate::convert::call_python;
+use crate::debug::Warnings;
 use crate::error::{Error, Result};
-use crate::loans::{Lent, Loans};
-use crate::record::{Json, Name, Over, Recorder, record};
+use crate::loans::{Loan, Loans};
 
 /// Taking the GIL back can cost more than a shorter copy does.
 const RELEASE_GIL_FROM: u64 = 1 << 20;
 /// For [`Context::call`]: a call that does little, and one that may run any queued work.
 pub const BRIEF: u64 = 0;
 pub const UNBOUNDED: u64 = u64::MAX;
+/// How soon a wait notices Ctrl-C.
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
-/// What the binding keeps beside a device.
-pub struct Parts {
-    #[allow(dead_code)]
-    pub memory: Option<Lent>,
-    pub debug: Option<DebugLayer>,
-    pub recorder: Option<Arc<Recorder>>,
-}
+pub type Traversed = std::result::Result<(), PyTraverseError>;
 
-/// Fields are dropped in order, each before what it borrows.
+/// One for each device.
+#[pyclass(module = "tilemem._native", frozen)]
 pub struct Shared {
+    pub handle: Device,
     /// `device.queue`.
-    pub queue: Queue<'static>,
+    queue: Queue,
     /// Whether a queue has been given a wait. Until then a signal cannot release any work.
-    pub has_waits: AtomicBool,
-    loans: Loans,
-    pub handle: device::Device,
-    parts: Parts,
+    has_waits: AtomicBool,
+    /// Under the debug layer, those that a wait may still hold.
+    waiting_queues: Mutex<HashMap<QueueId, Queue>>,
+    /// Whether it has the debug layer or a recorder.
+    is_observed: bool,
+    is_simulated: bool,
+    warnings: Warnings,
+    pub loans: Loans,
 }
 
-#[derive(Clone)]
-pub struct Context(Arc<Shared>);
+#[pymethods]
+impl Shared {
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        let is_quiet = !self.is_observed && !self.has_waits.load(Ordering::Relaxed);
+        self.handle.with(|_| Ok(self.loans.traverse(&visit, is_quiet))).unwrap_or(Ok(()))
+    }
+}
+
+/// An object has this after its handle, so that the handle is dropped first.
+pub struct Context {
+    shared: Py<Shared>,
+    /// The lent memory under the object, if there is any.
+    loan: Option<Py<Loan>>,
+}
 
 impl Deref for Context {
     type Target = Shared;
 
+    #[inline]
     fn deref(&self) -> &Shared {
-        &self.0
+        self.shared.get()
+    }
+}
+
+impl Clone for Context {
+    fn clone(&self) -> Self {
+        Python::attach(|py| self.clone_ref(py))
     }
 }
 
 impl PartialEq for Context {
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.handle == other.handle
     }
 }
 
@@ -66,60 +91,113 @@ impl Drop for Context {
 }
 
 impl Context {
-    pub fn new(parts: Parts, handle: device::Device) -> Self {
-        let (queue, loans) = (unbound(&handle.queue()).clone(), Loans::default());
-        Self(Arc::new(Shared { queue, has_waits: AtomicBool::new(false), loans, handle, parts }))
+    pub fn new(py: Python<'_>, handle: Device, loans: Loans) -> Result<Self> {
+        let options = handle.options();
+        let shared = Shared {
+            queue: handle.queue(),
+            has_waits: AtomicBool::new(false),
+            waiting_queues: Mutex::default(),
+            is_observed: options.debug || options.record.is_some(),
+            is_simulated: matches!(options.memory, Memory::Simulated(_)),
+            warnings: Warnings::default(),
+            handle,
+            loans,
+        };
+        Ok(Self { shared: Py::new(py, shared)?, loan: None })
     }
 
-    pub fn device(&self) -> &'static Device<'static> {
-        // SAFETY: whatever holds such a borrow is stored beside a context, and dropped before it.
-        unsafe { &*self.handle.with(|scope| Ok(std::ptr::from_ref(scope.core()).cast())).unwrap() }
+    #[inline]
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        let loan = self.loan.as_ref().map(|loan| loan.clone_ref(py));
+        Self { shared: self.shared.clone_ref(py), loan }
     }
 
-    /// A handle to an object of this device.
-    pub fn own<K: Kind>(&self, object: K::Core<'static>) -> Handle<K> {
-        let object = std::mem::ManuallyDrop::new(object);
-        // SAFETY: only the lifetime changes, and the object moves.
-        self.handle
-            .with(|scope| Ok(scope.own(unsafe { std::mem::transmute_copy(&object) })))
-            .unwrap()
+    /// For an object that keeps `heap` alive.
+    #[inline]
+    pub fn over(&self, py: Python<'_>, heap: impl FnOnce() -> Option<HeapId>) -> Self {
+        Self { shared: self.shared.clone_ref(py), loan: self.loans.under(py, heap) }
+    }
+
+    /// Says that the object's heap may now be kept alive by something that Python cannot see.
+    #[inline]
+    pub fn entrust(&self) {
+        self.loan.as_ref().inspect(|loan| loan.get().entrust());
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Traversed {
+        visit.call(&self.shared)?;
+        visit.call(&self.loan)
     }
 
     pub fn check_owns(&self, other: &Self) -> Result {
         if self == other { Ok(()) } else { Err(tilemem::Rule::ForeignObject.into()) }
     }
 
-    /// Makes a call of the core that moves about `bytes`, and tries again while it is busy.
+    /// Makes a call of the device that moves about `bytes`.
+    #[inline]
     pub fn call<T: Send>(
         &self,
         py: Python<'_>,
         bytes: u64,
-        mut call: impl FnMut() -> tilemem::Result<T> + Send,
+        call: impl FnOnce() -> tilemem::Result<T> + Send,
     ) -> Result<T> {
+        let result = self.run(py, bytes, call);
+        self.after_call(py)?;
+        Ok(result?)
+    }
+
+    /// The first half of [`call`](Self::call), which runs no Python code.
+    #[inline]
+    pub fn run<T: Send>(&self, py: Python<'_>, bytes: u64, call: impl FnOnce() -> T + Send) -> T {
         // The simulated cache is for one thread at a time.
-        let bytes = if matches!(self.handle.options().memory, Memory::Simulated(_)) {
-            BRIEF
-        } else {
-            bytes
-        };
-        let mut pause = Pause::default();
-        loop {
-            match copying(py, bytes, &mut call) {
-                Err(tilemem::Error::Busy) => pause.take(py)?,
-                result => {
-                    self.after_call(py)?;
-                    return Ok(result?);
-                }
+        copying(py, if self.is_simulated { BRIEF } else { bytes }, call)
+    }
+
+    /// As [`call`](Self::call), for one that waits its turn if another thread is using its memory.
+    ///
+    /// A short copy is first tried with the GIL and no patience, so `copy` may be called twice.
+    #[inline]
+    pub fn copy<T: Send>(
+        &self,
+        py: Python<'_>,
+        bytes: u64,
+        timeout: Timeout,
+        mut copy: impl FnMut() -> tilemem::Result<T> + Send,
+    ) -> Result<T> {
+        static LONG_AGO: LazyLock<Instant> = LazyLock::new(Instant::now);
+        let first_try = (bytes < RELEASE_GIL_FROM).then(|| waiting(Some(*LONG_AGO), &mut copy));
+        let result = match first_try {
+            None | Some(Err(tilemem::Error::TimedOut)) => {
+                self.run(py, UNBOUNDED, || waiting(timeout.deadline, copy))
             }
-        }
+            Some(result) => result,
+        };
+        self.after_call(py)?;
+        result.map_err(|error| match error {
+            tilemem::Error::TimedOut => timeout.expired("another thread's copy"),
+            error => error.into(),
+        })
     }
 
     /// Does what could not be done in the middle of a call of the core, as it runs Python code.
     #[inline]
-    pub fn after_call(&self, py: Python<'_>) -> PyResult<()> {
-        self.loans.release_ended();
-        self.recorder().map_or(Ok(()), |recorder| recorder.warn(py))?;
-        self.debug().map_or(Ok(()), |debug| debug.warn(py, &self.handle))
+    pub fn after_call(&self, py: Python<'_>) -> Result {
+        self.after_drop();
+        if self.is_observed { self.warn(py) } else { Ok(()) }
+    }
+
+    /// To be called when a reference to a heap or a resource has gone.
+    #[inline]
+    pub fn after_drop(&self) {
+        self.loans.release_ended(&self.handle);
+    }
+
+    #[cold]
+    fn warn(&self, py: Python<'_>) -> Result {
+        if let Some(error) = self.handle.take_recording_error() {
+            call_python(py, "_debug", "recording_stopped", (error.to_string(),))?;
+        }
+        self.warnings.give(py, |skip| self.handle.findings(skip))
     }
 
     /// For [`Self::call`]: what a signal may have to do.
@@ -127,114 +205,139 @@ impl Context {
         if self.has_waits.load(Ordering::Relaxed) { UNBOUNDED } else { BRIEF }
     }
 
-    #[inline]
-    pub fn recorder(&self) -> Option<&Arc<Recorder>> {
-        self.parts.recorder.as_ref()
-    }
-
-    /// Lets the debug layer run the work that it has put off, and look for waits that cannot end.
-    pub fn check_waits(&self, py: Python<'_>, may_be_signalled: bool) -> Result {
-        let check = || {
-            self.device().check_waits(may_be_signalled);
-            Ok(())
-        };
-        self.call(py, BRIEF, || record!(*self, "get_findings" {}, check()))
-    }
-
-    /// `Queue::poll`, for the queue that a recording calls `name`.
-    #[inline]
-    pub fn poll(
-        &self,
-        py: Python<'_>,
-        queue: &Queue<'static>,
-        name: &(impl Json + Sync),
-    ) -> Result<bool> {
-        self.call(
-            py,
-            BRIEF,
-            || record!(*self, "poll" {queue: name}, queue.poll(), |idle| {idle: idle}),
-        )
-    }
-
-    #[inline]
-    pub fn debug(&self) -> Option<&DebugLayer> {
-        self.parts.debug.as_ref()
-    }
-
-    /// Blocks until `is_done`, with other threads and Ctrl-C let through. `what` is waited for.
+    /// Blocks, with other threads and Ctrl-C let through, until `wait` no longer times out. That
+    /// is given how long it may take, and `after_timeout` is called each time that it has.
     pub fn wait(
         &self,
         py: Python<'_>,
-        timeout: Option<f64>,
-        what: impl Fn() -> String,
-        mut is_done: impl FnMut() -> Result<bool>,
+        timeout: Timeout,
+        mut wait: impl FnMut(Duration) -> tilemem::Result + Send,
+        after_timeout: impl Fn() -> Result<String>,
     ) -> Result {
-        if timeout.is_some_and(|seconds| seconds.is_nan() || seconds < 0.0) {
-            return Err(Error::invalid("timeout must be None, or 0 seconds or more"));
+        let mut result = self.call(py, BRIEF, || wait(Duration::ZERO));
+        while let Err(Error::Core(tilemem::Error::TimedOut)) = result {
+            let awaited = after_timeout()?;
+            if timeout.seconds.is_none() {
+                self.report_deadlock(py)?;
+            }
+            py.check_signals()?;
+            let left = timeout.deadline.map(|end| end.saturating_duration_since(Instant::now()));
+            if left == Some(Duration::ZERO) {
+                return Err(timeout.expired(&awaited));
+            }
+            let slice = left.unwrap_or(Duration::MAX).min(SIGNAL_CHECK_INTERVAL);
+            result = if self.is_simulated {
+                py.detach(|| std::thread::sleep(slice.min(Duration::from_millis(1))));
+                self.call(py, BRIEF, || wait(Duration::ZERO))
+            } else {
+                self.call(py, UNBOUNDED, || wait(slice))
+            };
         }
-        let (mut pause, mut start) = (Pause::default(), None);
-        while !is_done()? {
-            if self.debug().is_some() {
-                let threads: usize =
-                    py.import("threading")?.call_method0("active_count")?.extract()?;
-                self.check_waits(py, timeout.is_some() || threads > 1)?;
+        result
+    }
+
+    /// Notes that `queue` has been given a wait.
+    pub fn note_wait(&self, queue: &Queue) {
+        self.has_waits.store(true, Ordering::Relaxed);
+        if self.handle.options().debug {
+            let mut queues = lock(&self.waiting_queues);
+            if queues.len() == queues.capacity() {
+                queues.retain(|_, queue| queue.is_held() == Ok(true));
+                let room = queues.len();
+                queues.reserve(room);
             }
-            let waited = start.get_or_insert_with(Instant::now).elapsed().as_secs_f64();
-            if let Some(seconds) = timeout.filter(|&seconds| waited >= seconds) {
-                return Err(Error::timeout(format!("waited {seconds} s for {}", what())));
-            }
-            pause.take(py)?;
+            queues.insert(queue.id(), queue.clone());
+        }
+    }
+
+    /// If the caller is the only thread and is about to block, nothing can signal any more. The
+    /// debug layer then reports each wait that holds a queue, once.
+    fn report_deadlock(&self, py: Python<'_>) -> Result {
+        let threads = || py.import("threading")?.call_method0("active_count")?.extract::<usize>();
+        if self.handle.options().debug && threads()? == 1 {
+            let queues = std::mem::take(&mut *lock(&self.waiting_queues));
+            self.call(py, BRIEF, || queues.values().try_for_each(Queue::report_if_held))?;
         }
         Ok(())
     }
 
-    /// Waits for the work on `device.queue`, which the one-call copies come after.
-    pub fn finish_queue(&self, py: Python<'_>, timeout: Option<f64>) -> Result {
-        self.wait(
-            py,
-            timeout,
-            || "device.queue".into(),
-            || {
-                let is_idle = self.poll(py, &self.queue, &crate::device::Queue::FIRST)?;
-                if !is_idle && timeout.is_none() && self.queue.is_held() {
-                    let advice =
-                        "signal the fence first, or pass timeout= to wait for another thread";
-                    return Err(Error::invalid_call(format!(
-                        "device.queue is held by a wait: {advice}"
-                    )));
-                }
-                Ok(is_idle)
-            },
-        )
-    }
-
-    pub fn create_heap_over(
-        &self,
-        buffer: Buffer,
-        desc: HeapDesc,
-        label: &Option<String>,
-    ) -> Result<tilemem::Heap<'static>> {
-        let name = Name::new(self.recorder(), "memory");
-        Ok(self.loans.lend(name, buffer, |name, span, on_release| {
-            // SAFETY: the loan lasts as long as the heap. As for regions, Python can spoil only
-            // the bytes.
-            let create = || unsafe { self.device().create_raw_heap(span, desc, Some(on_release)) };
-            record!(
-                *self,
-                "create_heap" {
-                    SizeInBytes: span.len(), HeapType: desc, label: label, over: Over(name, span)
-                },
-                create(),
-                |heap| {id: heap}
-            )
-        })?)
-    }
-
-    /// To be called when a reference to a heap or a resource has gone, outside a call of the core.
+    /// Runs `job` after the work on `device.queue`, as the one-call copies do. A late error of that
+    /// work is raised once the job is done, or as the cause of the job's own.
     #[inline]
-    pub fn after_drop(&self) {
-        self.recorder().inspect(|recorder| recorder.note_drop());
-        self.loans.release_ended();
+    pub fn after_queue<T>(
+        &self,
+        py: Python<'_>,
+        seconds: Option<f64>,
+        job: impl FnOnce(Timeout) -> Result<T>,
+    ) -> Result<T> {
+        let timeout = Timeout::new(seconds)?;
+        let late = match self.call(py, BRIEF, || self.queue.poll()) {
+            Ok(true) => None,
+            polled => self.finish_queue(py, timeout, polled.map(drop))?,
+        };
+        match (job(timeout), late) {
+            (result, None) => result,
+            (Ok(_), Some(late)) => Err(late.into()),
+            (Err(error), Some(late)) => {
+                let error = PyErr::from(error);
+                error.set_cause(py, Some(Error::Core(late).into()));
+                Err(error.into())
+            }
+        }
+    }
+
+    /// Returns the first late error, which may be that of the poll that came before.
+    #[cold]
+    fn finish_queue(
+        &self,
+        py: Python<'_>,
+        timeout: Timeout,
+        polled: Result,
+    ) -> Result<Option<tilemem::Error>> {
+        let (mut result, mut late) = (polled.and_then(|()| self.wait_for_queue(py, timeout)), None);
+        while let Err(Error::Core(error)) = result
+            && error.is_late()
+        {
+            late.get_or_insert(error);
+            result = self.wait_for_queue(py, timeout);
+        }
+        result.map(|()| late)
+    }
+
+    fn wait_for_queue(&self, py: Python<'_>, timeout: Timeout) -> Result {
+        self.wait(py, timeout, |slice| self.queue.wait_idle_timeout(slice), || {
+            if timeout.seconds.is_none() && self.queue.is_held()? {
+                return Err(Error::invalid_call(
+                    "device.queue is held by a wait: signal the fence first, or pass timeout= to \
+                     wait for another thread",
+                ));
+            }
+            Ok("device.queue".into())
+        })
+    }
+}
+
+/// The `timeout=` argument, counted from the start of its call.
+#[derive(Clone, Copy)]
+pub struct Timeout {
+    seconds: Option<f64>,
+    deadline: Option<Instant>,
+}
+
+impl Timeout {
+    pub const NONE: Self = Self { seconds: None, deadline: None };
+
+    #[inline]
+    pub fn new(seconds: Option<f64>) -> Result<Self> {
+        if seconds.is_some_and(|seconds| seconds.is_nan() || seconds < 0.0) {
+            return Err(Error::invalid("timeout must be None, or 0 seconds or more"));
+        }
+        let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        Ok(Self { seconds, deadline: duration.and_then(|it| Instant::now().checked_add(it)) })
+    }
+
+    fn expired(self, awaited: &str) -> Error {
+        Error::timeout(format!("waited {} s for {awaited}", self.seconds.unwrap_or_default()))
     }
 }
 
@@ -253,22 +356,4 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub fn threads(limit: Option<u32>) -> Result<Threads> {
     let limit = limit.map(|limit| (limit as usize).try_into()).transpose();
     Ok(Threads { limit: limit.map_err(|_| Error::invalid("threads must be None, or 1 or more"))? })
-}
-
-/// The sleeps between polls, which grow to a millisecond.
-#[derive(Default)]
-struct Pause(Duration);
-
-impl Pause {
-    fn take(&mut self, py: Python<'_>) -> PyResult<()> {
-        py.detach(|| std::thread::sleep(self.0));
-        self.0 = (self.0 * 2).clamp(Duration::from_micros(10), Duration::from_millis(1));
-        py.check_signals()
-    }
-}
-
-/// The core's object in a handle, to be stored beside a [`Context`] and dropped before it.
-pub fn unbound<K: Kind>(handle: &Handle<K>) -> &K::Core<'static> {
-    // SAFETY: only the lifetime changes.
-    unsafe { &*handle.with(|_, core| Ok(std::ptr::from_ref(core).cast())).unwrap() }
 }

@@ -1,47 +1,34 @@
-//! Labels, and the debug layer's findings as Python warnings.
+//! The debug layer's findings, as Python's values and warnings.
 
 use std::sync::Mutex;
 
 use pyo3::prelude::*;
-use tilemem::{HeapId, ResourceId};
-use tilemem_host::device::{Device, Finding};
+use tilemem_host::device::Finding;
 
 use crate::context::lock;
 use crate::convert::call_python;
-use crate::error::Error;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Labelled {
-    Heap(HeapId),
-    Resource(ResourceId),
-}
-
-/// As a recording names it.
-impl std::fmt::Display for Labelled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Heap(id) => write!(f, "heap{}", id.0),
-            Self::Resource(id) => write!(f, "resource{}", id.0),
-        }
-    }
-}
+use crate::error::Result;
 
 /// Findings arrive in the middle of a call, where no Python code can run, so they are warned of
-/// afterwards.
+/// afterwards. This counts those that have been.
 #[derive(Default)]
-pub struct DebugLayer {
-    warned: Mutex<usize>,
-}
+pub struct Warnings(Mutex<usize>);
 
-impl DebugLayer {
+impl Warnings {
     /// Warns of the findings that are new. Under `-W error` this raises.
-    pub fn warn(&self, py: Python<'_>, device: &Device) -> PyResult<()> {
-        let mut warned = lock(&self.warned);
-        let new = device.findings(*warned).map_err(Error::Core)?;
+    pub fn give(
+        &self,
+        py: Python<'_>,
+        findings: impl FnOnce(usize) -> tilemem::Result<Vec<Finding>>,
+    ) -> Result {
+        let mut warned = lock(&self.0);
+        let new = findings(*warned)?;
         *warned += new.len();
         drop(warned);
-        new.iter()
-            .try_for_each(|new| call_python(py, "_debug", "warn", (finding(py, new)?,)).map(drop))
+        for new in &new {
+            call_python(py, "_debug", "warn", (finding(py, new)?,))?;
+        }
+        Ok(())
     }
 }
 

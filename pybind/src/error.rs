@@ -2,7 +2,10 @@
 
 use pyo3::import_exception;
 use pyo3::prelude::*;
+use tilemem_host::device::CreateError;
+use tilemem_host::files::FileError;
 
+import_exception!(tilemem._errors, ArgumentTypeError);
 import_exception!(tilemem._errors, InvalidArgumentError);
 import_exception!(tilemem._errors, InvalidCallError);
 import_exception!(tilemem._errors, OutOfMemoryError);
@@ -18,6 +21,11 @@ pub enum Error {
 impl Error {
     pub fn invalid(message: impl Into<String>) -> Self {
         Self::Python(InvalidArgumentError::new_err(message.into()))
+    }
+
+    pub fn wrong_type(value: &Bound<'_, PyAny>, wanted: &str) -> Self {
+        let given = value.get_type().name().map_or("object".into(), |name| name.to_string());
+        Self::Python(ArgumentTypeError::new_err(format!("expected {wanted}, not {given}")))
     }
 
     pub fn invalid_call(message: impl Into<String>) -> Self {
@@ -43,6 +51,7 @@ impl From<Error> for PyErr {
         match error.hresult() {
             tilemem::Error::E_INVALIDARG => InvalidArgumentError::new_err(arguments),
             tilemem::Error::E_OUTOFMEMORY => OutOfMemoryError::new_err(arguments),
+            tilemem::Error::DXGI_ERROR_WAIT_TIMEOUT => WaitTimeoutError::new_err(arguments),
             _ => InvalidCallError::new_err(arguments),
         }
     }
@@ -57,6 +66,17 @@ impl From<PyErr> for Error {
 impl From<tilemem::Error> for Error {
     fn from(error: tilemem::Error) -> Self {
         Self::Core(error)
+    }
+}
+
+impl From<CreateError> for Error {
+    fn from(error: CreateError) -> Self {
+        match error {
+            CreateError::Core(error) => error.into(),
+            CreateError::Record { path, error } => {
+                FileError { path: Some(path), problem: error.into() }.into()
+            }
+        }
     }
 }
 

@@ -10,7 +10,7 @@ mod device;
 mod error;
 mod layout;
 mod loans;
-mod record;
+mod replay;
 mod streaming;
 mod swizzle;
 mod textures;
@@ -25,6 +25,8 @@ mod _native {
     use crate::layout::{
         ResourceDesc, TexelBox, TileRange, TileRegion, allocation_info, format_info, tile_shape,
     };
+    #[pymodule_export]
+    use crate::replay::replay_file;
     #[pymodule_export]
     use crate::streaming::{Residency, Streamer};
     #[pymodule_export]

@@ -24,6 +24,12 @@ pub enum Memory {
     Simulated(Arc<Simulation>),
 }
 
+impl Memory {
+    pub(crate) fn lent(&self) -> Option<Span<'_>> {
+        if let Self::Lent(memory) = self { Some(memory.span()) } else { None }
+    }
+}
+
 /// The caller's memory, with whatever keeps it alive. A `Vec<u8>` converts to one.
 pub struct Lent {
     memory: Span<'static>,

@@ -34,9 +34,10 @@ mod memory;
 mod objects;
 mod properties;
 
-use std::fmt;
+use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::{fmt, io};
 
 use fork::Gate;
 pub use handle::{Handle, Kind, Scope};
@@ -44,7 +45,9 @@ pub use labels::Finding;
 use labels::{Labelled, Labels};
 use memory::Loans;
 pub use memory::{Lent, Memory, Simulation};
-pub use objects::{CommandList, CopyLocation, Fence, Heap, Mapping, Queue, Resource, kind};
+pub use objects::{
+    CommandList, CopyLocation, Event, Fence, Heap, Mapping, Queue, Resource, TileRun, kind,
+};
 pub use properties::HeapProperties;
 use tilemem::platform::{CpuPage, Platform};
 use tilemem::swizzle::{Engine, Kernel};
@@ -52,10 +55,11 @@ use tilemem::{
     Capabilities, GpuAddress, HeapDesc, Pattern, ResourceDesc, Result, Rule, Statistics,
 };
 
+use crate::record::Recorder;
 use crate::{Host, Threads};
 
 /// How a [`Device`] behaves.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Options {
     /// The tier, and other things that hardware differs in.
     pub capabilities: Capabilities,
@@ -69,19 +73,24 @@ pub struct Options {
     pub memory: Memory,
     /// Turns the debug layer on. [`Device::findings`] lists what it has found.
     pub debug: bool,
+    /// [Records](crate::record) every call in this file.
+    pub record: Option<PathBuf>,
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            capabilities: Capabilities::DEFAULT,
-            patterns: Vec::new(),
-            kernel: None,
-            threads: Threads::default(),
-            memory: Memory::System,
-            debug: false,
-        }
-    }
+/// Why a [`Device`] could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum CreateError {
+    /// An option breaks a rule, or there is no memory.
+    #[error(transparent)]
+    Core(#[from] tilemem::Error),
+    /// The recording could not be started. A file that was there is as it was.
+    #[error("{}: {error}", path.display())]
+    Record {
+        /// That of [`Options::record`].
+        path: PathBuf,
+        /// What the system said.
+        error: io::Error,
+    },
 }
 
 /// `ID3D12Device`. Clones are the same device, which lives as long as any of them or any handle.
@@ -97,6 +106,7 @@ struct Shared {
     gate: Gate,
     report: Box<dyn Fn(&tilemem::debug::Finding) + Send + Sync>,
     labels: Arc<Labels>,
+    recorder: Option<Recorder>,
     loans: Loans,
     host: Host,
     options: Options,
@@ -105,11 +115,24 @@ struct Shared {
 impl Device {
     /// A device with the default options.
     pub fn new() -> Result<Self> {
-        Self::with_options(Options::default())
+        Self::build(Options::default())
     }
 
     /// A device with other options.
-    pub fn with_options(options: Options) -> Result<Self> {
+    pub fn with_options(options: Options) -> std::result::Result<Self, CreateError> {
+        let device = Self::build(options)?;
+        // The file is touched last, when nothing else can fail.
+        if let (Some(recorder), Some(path)) = (&device.0.recorder, &device.options().record) {
+            // SAFETY: the options keep the memory for as long as the device.
+            unsafe {
+                recorder.start(path, device.core().options(), device.options().memory.lent())
+            }
+            .map_err(|error| CreateError::Record { path: path.clone(), error })?;
+        }
+        Ok(device)
+    }
+
+    fn build(options: Options) -> Result<Self> {
         if !options.patterns.iter().all(Pattern::suits_a_device) {
             return Err(Rule::DevicePattern.into());
         }
@@ -121,6 +144,7 @@ impl Device {
             gate: Gate::new(),
             report: Box::new(move |finding| log.add_finding(finding)),
             labels,
+            recorder: options.record.is_some().then(Recorder::idle),
             loans: Loans::default(),
             host: Host { threads: options.threads, ..Host::new() },
             options,
@@ -244,6 +268,11 @@ impl Device {
         self.call(|| Ok(self.0.labels.findings(skip)))
     }
 
+    /// Why the recording has stopped, once. The device goes on without it.
+    pub fn take_recording_error(&self) -> Option<io::Error> {
+        self.0.recorder.as_ref()?.take_error()
+    }
+
     fn new_heap(&self, heap: tilemem::Heap<'static>) -> Heap {
         self.0.labels.forget(Labelled::Heap(heap.id()));
         Handle::new(self, heap)
@@ -285,16 +314,20 @@ impl Shared {
         let platform: &dyn Platform = simulated.map_or(&self.host.memory, |cache| cache);
         let workers = simulated.is_none().then_some(&self.host.threads as _);
         let engine = Engine { kernel, workers, ..Engine::DEFAULT };
+        let observer = self.recorder.as_ref().map(|recorder| recorder as _);
         let debug = debug.then_some(&*self.report as _);
-        let options =
-            tilemem::Options { capabilities, patterns, engine, debug, ..Default::default() };
+        let options = tilemem::Options {
+            capabilities,
+            patterns,
+            engine,
+            observer,
+            debug,
+            ..Default::default()
+        };
         let core =
             self.core.get_or_init(|| tilemem::Device::new(platform, &self.host.tables, options));
 
-        let lent = match memory {
-            Memory::Lent(memory) => Some((memory.span(), CpuPage::WriteBack)),
-            _ => None,
-        };
+        let lent = memory.lent().map(|memory| (memory, CpuPage::WriteBack));
         for (memory, page) in simulated.into_iter().flat_map(|cache| cache.regions()).chain(lent) {
             // SAFETY: the options hold the memory, and whoever made them promised that nothing
             // races with the device for it.

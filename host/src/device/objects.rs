@@ -1,13 +1,18 @@
 //! The handles, with the methods of the core's objects.
 
-use std::ops::RangeBounds;
+use std::ops::{Range, RangeBounds};
+use std::pin::Pin;
 use std::ptr::NonNull;
+use std::task::{Context, Poll};
+use std::time::Duration;
 
+use tilemem::dma::Segment;
+use tilemem::platform::BusAddress;
 use tilemem::{
-    Bytes, BytesMut, Footprint, GpuAddress, HeapDesc, HeapId, NoPointer, Pitch, Readable,
-    ResourceDesc, ResourceId, ResourceKind, ResourceLayout, Result, RowBytes, TexelBox, Texels,
-    TileCoordinate, TileCopyFlags, TileMappingFlags, TileRange, TileRegion, TileRegionSize,
-    TileUpdate, Writable, WriteOnly,
+    Bytes, BytesMut, Error, Footprint, GpuAddress, HeapDesc, HeapId, HeapTile, NoPointer, Pitch,
+    QueueId, Readable, ResourceDesc, ResourceId, ResourceKind, ResourceLayout, Result, RowBytes,
+    Span, TexelBox, Texels, TileCoordinate, TileCopyFlags, TileMappingFlags, TileRange, TileRegion,
+    TileRegionSize, TileUpdate, Writable, WriteOnly,
 };
 
 use super::{Handle, Labelled};
@@ -33,15 +38,7 @@ pub mod kind {
             }
         )*};
     }
-    kinds!(Heap Resource Queue Fence);
-
-    /// Stands for [`tilemem::CommandList`].
-    #[derive(Debug)]
-    pub enum CommandList {}
-
-    impl Kind for CommandList {
-        type Core<'d> = tilemem::CommandList<'d>;
-    }
+    kinds!(Heap Resource CommandList Queue Fence Event);
 
     /// Stands for [`tilemem::Mapping`].
     #[derive(Debug)]
@@ -68,6 +65,21 @@ pub type CommandList = Handle<kind::CommandList>;
 pub type Queue = Handle<kind::Queue>;
 /// `ID3D12Fence`. Clones are the same fence.
 pub type Fence = Handle<kind::Fence>;
+/// Is set when its fence reaches a value. It can be waited for, or awaited.
+pub type Event = Handle<kind::Event>;
+
+/// Consecutive tiles of a resource that are mapped to consecutive tiles of a heap.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TileRun {
+    /// The number of the first tile in the resource.
+    pub first: u32,
+    /// How many tiles there are.
+    pub count: u32,
+    /// The heap that they are mapped to.
+    pub heap: HeapId,
+    /// The first of them in the heap.
+    pub heap_tile: u32,
+}
 
 macro_rules! shared {
     ($($type:ty),*) => {$(
@@ -94,6 +106,7 @@ macro_rules! forward {
     ($type:ident $how:ident: $(fn $name:ident($($argument:ident: $of:ty),*) -> $result:ty;)*) => {$(
         #[doc = concat!("See [`tilemem::", stringify!($type), "::", stringify!($name), "`].")]
         #[inline]
+        #[allow(clippy::needless_lifetimes, reason = "some signatures name it")]
         pub fn $name<'a>(&'a self, $($argument: $of),*) -> $result {
             forward!($how, self, self.core().$name($($argument),*))
         }
@@ -110,10 +123,13 @@ macro_rules! labelled {
             self.device().call(|| Ok(self.device().0.labels.get(Labelled::$variant(self.id()))))
         }
 
-        /// `SetName`: names it in findings.
+        /// `SetName`: names it in findings and recordings.
         pub fn set_label(&self, label: Option<&str>) -> Result {
             self.device().call(|| {
                 self.device().0.labels.set(Labelled::$variant(self.id()), label);
+                if let Some(recorder) = &self.device().0.recorder {
+                    recorder.set_label(&self.id(), label);
+                }
                 Ok(())
             })
         }
@@ -129,9 +145,8 @@ impl Heap {
         fn desc() -> &'a HeapDesc;
     }
 
-    /// See [`tilemem::Heap::bus_address`].
-    pub fn bus_address(&self) -> Result<u64> {
-        self.device().call(|| Ok(self.core().bus_address().into()))
+    forward! { Heap infallible_calls:
+        fn bus_address() -> Result<BusAddress>;
     }
 }
 
@@ -149,6 +164,7 @@ impl Resource {
         fn gpu_address() -> Result<GpuAddress>;
     }
     forward! { Resource calls:
+        fn bus_address() -> Result<BusAddress>;
         fn write_tiles(region: &TileRegion, data: impl Into<Bytes<'a>>) -> Result;
         fn read_tiles(region: &TileRegion, out: impl Into<BytesMut<'a>>) -> Result;
         fn write_bytes(offset: u64, data: impl Into<Bytes<'a>>) -> Result;
@@ -167,15 +183,41 @@ impl Resource {
         ) -> Result;
     }
 
-    /// See [`tilemem::Resource::bus_address`].
-    pub fn bus_address(&self) -> Result<u64> {
-        self.device().call(|| Ok(self.core().bus_address()?.into()))
+    /// See [`tilemem::Resource::segments`].
+    pub fn segments(&self, range: impl RangeBounds<u64>) -> Result<Vec<Segment>> {
+        self.with(|_, resource| {
+            let mut segments = Vec::new();
+            resource.segments(range)?.try_for_each(|segment| push(&mut segments, segment))?;
+            Ok(segments)
+        })
+    }
+
+    /// The mapped tiles among `tiles` of a reserved resource, in order.
+    pub fn mapped_runs(&self, tiles: Range<u32>) -> Result<Vec<TileRun>> {
+        self.with(|_, resource| {
+            let mut runs: Vec<TileRun> = Vec::new();
+            for (first, HeapTile { heap, tile: heap_tile }) in
+                resource.tile_mappings()?.mapped(tiles)
+            {
+                let next =
+                    |run: &TileRun| (run.first + run.count, run.heap, run.heap_tile + run.count);
+                match runs.last_mut() {
+                    Some(run) if next(run) == (first, heap, heap_tile) => run.count += 1,
+                    _ => push(&mut runs, TileRun { first, count: 1, heap, heap_tile })?,
+                }
+            }
+            Ok(runs)
+        })
+    }
+
+    /// See [`tilemem::Resource::translate`].
+    pub fn translate(&self, offset: u64) -> Result<Option<(Heap, u64)>> {
+        self.with(|scope, it| Ok(it.translate(offset)?.map(|(heap, at)| (scope.own(heap), at))))
     }
 
     /// Its heap, and its offset there.
     pub fn placement(&self) -> Result<(Heap, u64)> {
-        let (heap, offset) = self.core().placement()?;
-        Ok((Handle::new(self.device(), heap.clone()), offset))
+        self.with(|scope, it| it.placement().map(|(heap, at)| (scope.own(heap.clone()), at)))
     }
 
     /// The description of its heap, unless it is reserved.
@@ -210,6 +252,14 @@ impl Resource {
     }
 }
 
+/// `Vec::push`, which gives an error where that would abort.
+fn push<T>(items: &mut Vec<T>, item: T) -> Result {
+    let size = 2 * size_of_val(&items[..]) as u64;
+    items.try_reserve(1).map_err(|_| Error::OutOfMemory { size, largest_free: None })?;
+    items.push(item);
+    Ok(())
+}
+
 #[allow(clippy::len_without_is_empty, reason = "no subresource is empty")]
 impl<A: 'static> Mapping<A> {
     forward! { Mapping properties:
@@ -238,6 +288,12 @@ impl<A: Writable + 'static> Mapping<A> {
     }
     forward! { Mapping calls:
         fn write(offset: u64, data: impl Into<Bytes<'a>>) -> Result;
+    }
+
+    /// The bytes of the subresource, without a reference to them.
+    pub fn span(&self) -> Span<'_> {
+        // SAFETY: they stay mapped while the mapping is borrowed.
+        unsafe { Span::new(self.as_ptr(), self.len()) }
     }
 
     /// See [`tilemem::Mapping::view`].
@@ -332,12 +388,17 @@ impl CommandList {
 }
 
 impl Queue {
+    forward! { Queue properties:
+        fn id() -> QueueId;
+    }
     forward! { Queue calls:
         fn poll() -> Result<bool>;
         fn wait_idle() -> Result;
+        fn wait_idle_timeout(timeout: Duration) -> Result;
     }
     forward! { Queue infallible_calls:
         fn is_held() -> Result<bool>;
+        fn report_if_held() -> Result;
     }
 
     /// See [`tilemem::Queue::execute`].
@@ -407,9 +468,35 @@ impl Queue {
 impl Fence {
     forward! { Fence calls:
         fn wait(value: u64) -> Result;
+        fn wait_timeout(value: u64, timeout: Duration) -> Result;
     }
     forward! { Fence infallible_calls:
         fn completed_value() -> Result<u64>;
         fn signal(value: u64) -> Result;
+    }
+
+    /// See [`tilemem::Fence::event`].
+    pub fn event(&self, value: u64) -> Result<Event> {
+        self.with(|scope, fence| Ok(scope.own(fence.event(value)?)))
+    }
+}
+
+impl Event {
+    /// See [`tilemem::Event::is_set`].
+    pub fn is_set(&mut self) -> Result<bool> {
+        self.call_mut(|event| Ok(event.is_set()))
+    }
+
+    /// See [`tilemem::Event::wait`].
+    pub fn wait(&mut self, timeout: Option<Duration>) -> Result {
+        self.call_mut(|event| event.wait(timeout))
+    }
+}
+
+impl Future for Event {
+    type Output = Result;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result> {
+        self.get_mut().call_mut(|event| Ok(Pin::new(event).poll(context)))?
     }
 }

@@ -1,7 +1,21 @@
-"""The exceptions. A call that raises one has changed nothing."""
+"""The exceptions. A call that raises one has changed nothing, unless it reports a late error."""
 
 
-class Error(Exception):
+class _NamesItsArgument(Exception):
+    def add_note(self, note: str) -> None:
+        """The binding says in a note which argument it was converting. That joins the message."""
+        argument = note.removeprefix("while processing ")
+        if argument == note:
+            super().add_note(note)
+        else:
+            self.args = (f"argument {argument}: {self.args[0]}", *self.args[1:])
+
+
+class ArgumentTypeError(_NamesItsArgument, TypeError):
+    """An argument is of the wrong type."""
+
+
+class Error(_NamesItsArgument):
     """The base of all tilemem's errors. `hresult` is the code that Direct3D would give."""
 
     hresult: int = 0x80004005  # E_FAIL
@@ -40,3 +54,11 @@ class WaitTimeoutError(Error, TimeoutError):
     """A wait ran out of time."""
 
     hresult = 0x887A0027  # DXGI_ERROR_WAIT_TIMEOUT
+
+
+class MalformedRecordingError(Error, ValueError):
+    """A file is not a recording that can be run."""
+
+
+class MismatchError(Error):
+    """A result differs from the recorded one."""

@@ -1,7 +1,7 @@
 """The compiled part of tilemem. Import its names from `tilemem`."""
 
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from os import PathLike
 from types import EllipsisType
 from typing import Any, Final, Self, TypeAlias, TypeVar, final, overload
@@ -31,6 +31,7 @@ from tilemem._records import (
     Footprint,
     FormatInfo,
     Plan,
+    Segment,
     Statistics,
     StreamerCounts,
     StreamerUpdate,
@@ -61,6 +62,7 @@ __all__ = [
     "format_info",
     "kernels",
     "open_texture",
+    "replay_file",
     "save_dds",
     "swizzle",
     "tile_shape",
@@ -214,6 +216,16 @@ class TileRegion:
     ) -> TileRegion:
         """Consecutive tile numbers, which wrap over rows, slices, mips, tails and layers."""
     tile_count: Final[int]
+    count: Final[int]
+    x: Final[int]
+    y: Final[int]
+    z: Final[int]
+    subresource: Final[int]
+    mip: Final[int | None]
+    layer: Final[int | None]
+    width: Final[int | None]
+    height: Final[int | None]
+    depth: Final[int | None]
 
 @final
 class TileRange:
@@ -222,6 +234,8 @@ class TileRange:
     `count=None` is all the tiles if this is the only range, and otherwise one.
     """
 
+    offset: Final[int | None]
+    count: Final[int | None]
     def __new__(cls, offset: int = 0, count: int | None = None) -> Self: ...
     @staticmethod
     def reuse(offset: int, count: int | None = None) -> TileRange:
@@ -256,6 +270,18 @@ class Box:
         bottom: int | None = None,
         back: int | None = None,
     ) -> Self: ...
+    x: Final[int]
+    y: Final[int]
+    z: Final[int]
+    width: Final[int]
+    height: Final[int]
+    depth: Final[int]
+    left: Final[int]
+    top: Final[int]
+    front: Final[int]
+    right: Final[int]
+    bottom: Final[int]
+    back: Final[int]
     start: Final[tuple[int, int, int]]
     end: Final[tuple[int, int, int]]
 
@@ -309,6 +335,7 @@ class Device:
         alignment: int = 0,
         cpu_page_property: CpuPageProperty = CpuPageProperty.UNKNOWN,
         memory_pool: MemoryPool = MemoryPool.UNKNOWN,
+        adopted_as: CpuPageProperty | None = None,
         label: str | None = None,
     ) -> Heap:
         """A heap over a writable buffer, which keeps its bytes."""
@@ -378,6 +405,9 @@ class Resource:
         """Its heap and its offset there. A reserved resource has none."""
     def bus_address(self) -> int:
         """The address of its first byte for other bus masters."""
+    def segments(self, range: _Range = None, *, timeout: float | None = None) -> list[Segment]:
+        """The scatter-gather list of a range of its memory, as a DMA engine needs it."""
+    def _repr_svg_(self) -> str | None: ...
     def tiling(self, first: int = 0, count: int | None = None) -> Tiling:
         """`GetResourceTiling`."""
     def tile_number(
@@ -653,6 +683,8 @@ class Fence:
     completed_value: Final[int]
     def signal(self, value: int) -> None:
         """Sets the value, which may lower it, and runs the work that this releases."""
+    def reached(self, value: int) -> Coroutine[Any, Any, None]:
+        """`wait` for asyncio: `await fence.reached(value)`. Signals count from this call on."""
     def wait(self, value: int, timeout: float | None = None) -> None:
         """Blocks until the value has been at least `value`, or raises `WaitTimeoutError`."""
 
@@ -934,3 +966,9 @@ class Streamer:
         """
     def residency_map(self, texture: Resource, layer: int = 0) -> NDArray[np.uint8]:
         """For each tile of mip 0, the finest resident mip there, or the mip count if none is."""
+
+def replay_file(path: str | PathLike[str], **device_options: Any) -> int:
+    """Replays a recording, or checks a table of tilings, and returns how many steps it has.
+
+    Raises `MismatchError` at the first result that differs. The options are those of `Device`.
+    """

@@ -90,6 +90,15 @@ class Tiling(NamedTuple):
     subresources: list[SubresourceTiling]
 
 
+class Segment(NamedTuple):
+    """Bytes of a resource that are contiguous on the bus."""
+
+    offset: int
+    size: int
+    bus_address: int | None
+    """None for tiles that are not mapped."""
+
+
 class Statistics(NamedTuple):
     """What a device is using."""
 

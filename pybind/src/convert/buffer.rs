@@ -1,4 +1,4 @@
-//! Any object with the buffer protocol, as raw memory. Python may change the bytes at any time, so
+//! Any object with the buffer protocol or DLPack, as raw memory. Python may change the bytes at any time, so
 //! they never become a Rust reference.
 //!
 //! PyO3's own type refuses exporters that give no strides, such as `ctypes` arrays.
@@ -6,6 +6,7 @@
 use std::ffi::CStr;
 use std::ptr::NonNull;
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use tilemem::Span;
@@ -29,13 +30,23 @@ impl Buffer {
         if unsafe { ffi::PyObject_GetBuffer(object.as_ptr(), &mut *view, ffi::PyBUF_RECORDS_RO) }
             != 0
         {
-            return Err(PyErr::fetch(object.py()).into());
+            return Self::through_dlpack(object, PyErr::fetch(object.py()));
         }
         let buffer = Self(view);
         if buffer.type_codes().any(|code| code == b'O') {
             return Err(Error::invalid("the buffer holds Python objects, not plain data"));
         }
         Ok(buffer)
+    }
+
+    /// Tensors have no buffer of their own, but NumPy can view their memory.
+    #[cold]
+    fn through_dlpack(object: &Bound<'_, PyAny>, no_buffer: PyErr) -> Result<Self> {
+        let py = object.py();
+        if !no_buffer.is_instance_of::<PyTypeError>(py) || !object.hasattr("__dlpack__")? {
+            return Err(no_buffer.into());
+        }
+        Self::get(&py.import("numpy")?.call_method1("from_dlpack", (object,))?)
     }
 
     pub fn get_writable(object: &Bound<'_, PyAny>) -> Result<Self> {
@@ -55,6 +66,12 @@ impl Buffer {
         } else {
             Err(Error::invalid("the memory is not contiguous"))
         }
+    }
+
+    /// The object that it holds a reference to.
+    pub fn exporter(&self) -> Option<&Py<PyAny>> {
+        // SAFETY: an optional `Py` has the layout of a pointer to an object, and this one is owned.
+        unsafe { &*std::ptr::from_ref(&self.0.obj).cast::<Option<Py<PyAny>>>() }.as_ref()
     }
 
     /// The bytes of all its items.

@@ -1,5 +1,6 @@
 //! The core's enums and flags, as those of `tilemem._enums`.
 
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use tilemem::platform::CpuPage;
 use tilemem::{
@@ -26,7 +27,12 @@ impl<T: PythonEnum> FromPyObject<'_, '_> for Enum<T> {
     type Error = PyErr;
 
     fn extract(member: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let U32(number) = member.extract()?;
+        let U32(number) = member.extract().map_err(|error: PyErr| {
+            match error.is_instance_of::<PyTypeError>(member.py()) {
+                true => Error::wrong_type(&member, &format!("a {}", T::CLASS)).into(),
+                false => error,
+            }
+        })?;
         let unknown = || Error::invalid(format!("{number} is not a valid {}", T::CLASS)).into();
         T::from_number(number).map(Self).ok_or_else(unknown)
     }

@@ -3,7 +3,7 @@
 use std::ops::Bound as End;
 
 use pyo3::buffer::ElementType;
-use pyo3::exceptions::PyOverflowError;
+use pyo3::exceptions::{PyOverflowError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyEllipsis;
 
@@ -34,7 +34,9 @@ unsigned!(U64, u64);
 
 #[cold]
 fn out_of_range(number: Borrowed<'_, '_, PyAny>, error: PyErr, limit: u64) -> PyErr {
-    if !error.is_instance_of::<PyOverflowError>(number.py()) {
+    if error.is_instance_of::<PyTypeError>(number.py()) {
+        return Error::wrong_type(&number, "an integer").into();
+    } else if !error.is_instance_of::<PyOverflowError>(number.py()) {
         return error;
     }
     let number = number.str().map_or("the number".into(), |text| text.to_string());

@@ -48,11 +48,11 @@ pub fn reserve<T>(items: &mut Vec<T>, more: usize) -> Result {
 }
 
 /// The `label=` argument.
-pub fn label(text: Option<&str>) -> Result<Option<String>> {
+pub fn label(text: Option<&str>) -> Result<Option<&str>> {
     match text.map(str::len) {
         Some(len) if len > MAX_LABEL_BYTES => Err(Error::invalid(format!(
             "the label has {len} bytes, but the limit is {MAX_LABEL_BYTES}"
         ))),
-        _ => Ok(text.map(String::from)),
+        _ => Ok(text),
     }
 }

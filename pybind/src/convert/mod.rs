@@ -10,13 +10,13 @@ mod transfer;
 
 pub use arrays::ArrayShape;
 pub use buffer::Buffer;
-pub use enums::{Enum, PythonEnum};
+pub use enums::Enum;
 pub use geometry::{Position, Size, pitch};
 pub use integers::{ByteRange, Integers, U32, U64};
 pub use lists::{check_room, each, label, reserve};
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
-pub use transfer::{Output, Target, new_bytes, with_array, with_input};
+pub use transfer::{Output, new_bytes, with_array, with_input};
 
 /// Calls something in one of the package's Python modules, such as a class of `_records`.
 pub fn call_python<'py>(

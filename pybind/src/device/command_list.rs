@@ -1,22 +1,23 @@
 //! `CommandList`.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, PoisonError};
 
+use pyo3::PyVisit;
 use pyo3::prelude::*;
-use tilemem::{CopyLocation, TileCopyFlags};
+use pyo3::sync::MutexExt;
+use tilemem::TileCopyFlags;
+use tilemem_host::device::{self, CopyLocation};
 
 use super::Resource;
-use crate::context::{Context, lock};
+use crate::context::{Context, Traversed};
 use crate::convert::{Enum, Position, U32, U64};
 use crate::error::Result;
 use crate::layout::{TexelBox, TileRegion, footprint};
-use crate::record::{Json, Line, Name, Object, keys, record};
 
 /// Copies that are checked when recorded, and run when a queue executes them.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct CommandList {
-    list: Mutex<tilemem::CommandList<'static>>,
-    pub name: Name,
+    handle: Mutex<device::CommandList>,
     pub context: Context,
 }
 
@@ -48,8 +49,8 @@ impl<'py> FromPyObject<'_, 'py> for Location<'py> {
 }
 
 impl Location<'_> {
-    fn get(&self) -> CopyLocation<'_, 'static> {
-        let resource = &self.resource.get().resource;
+    fn get(&self) -> CopyLocation<'_> {
+        let resource = self.resource.get().handle();
         match self.part {
             Part::Subresource(index) => CopyLocation::Subresource(resource, index),
             Part::Footprint(footprint) => CopyLocation::Footprint(resource, footprint),
@@ -57,31 +58,27 @@ impl Location<'_> {
     }
 }
 
-impl Json for Location<'_> {
-    fn write(&self, line: &mut Line) -> std::io::Result<()> {
-        let resource = self.resource.get();
-        match self.part {
-            Part::Subresource(index) => {
-                Object(keys!(pResource: resource, SubresourceIndex: index)).write(line)
-            }
-            Part::Footprint(placed) => {
-                Object(keys!(pResource: resource, PlacedFootprint: placed)).write(line)
-            }
-        }
-    }
-}
-
 impl CommandList {
-    pub fn new(context: &Context) -> Result<Self> {
-        let name = Name::new(context.recorder(), "list");
-        let create = || Ok(context.device().create_command_list());
-        let list = Mutex::new(record!(*context, "create_command_list" {id: name}, create())?);
-        Ok(Self { list, name: name.made(), context: context.clone() })
+    pub fn new(py: Python<'_>, context: &Context) -> Result<Self> {
+        let handle = Mutex::new(context.handle.create_command_list()?);
+        Ok(Self { handle, context: context.clone_ref(py) })
     }
 
-    /// Nobody waits for the GIL with this lock held, so it is safe to take with or without it.
-    pub fn lock(&self) -> MutexGuard<'_, tilemem::CommandList<'static>> {
-        lock(&self.list)
+    pub fn execute_on(&self, py: Python<'_>, queue: &device::Queue) -> tilemem::Result {
+        self.locked(py, |list| self.context.run(py, list.bytes(), || queue.execute(list)))
+    }
+
+    /// The lock is held within a call of the device, so that a child that is forked meanwhile
+    /// gets an error and does not wait for it.
+    #[inline]
+    fn locked<T>(
+        &self,
+        py: Python<'_>,
+        call: impl FnOnce(&mut device::CommandList) -> tilemem::Result<T>,
+    ) -> tilemem::Result<T> {
+        self.context.handle.with(|_| {
+            call(&mut self.handle.lock_py_attached(py).unwrap_or_else(PoisonError::into_inner))
+        })
     }
 }
 
@@ -91,45 +88,37 @@ impl CommandList {
     #[pyo3(text_signature = "($self, resource, region, buffer, offset=0, flags=...)")]
     fn copy_tiles(
         &self,
+        py: Python<'_>,
         resource: &Resource,
         region: &TileRegion,
         buffer: &Resource,
         offset: U64,
         flags: Enum<TileCopyFlags>,
     ) -> Result {
-        let region = region.resolve(resource.resource.layout())?;
-        Ok(record!(
-            self.context,
-            "copy_tiles" {
-                list: self, pTiledResource: resource, pTileRegionStartCoordinate: region.start,
-                pTileRegionSize: region.size, pBuffer: buffer, BufferStartOffsetInBytes: offset.0,
-                Flags: flags.0
-            },
-            self.lock().copy_tiles(&resource.resource, &region, &buffer.resource, offset.0, flags.0)
-        )?)
+        let region = region.resolve(resource.handle.layout())?;
+        Ok(self.locked(py, |list| {
+            list.copy_tiles(resource.handle(), &region, buffer.handle(), offset.0, flags.0)
+        })?)
     }
 
     #[pyo3(signature = (dst, src, *, dst_point=Position::ORIGIN, src_box=None))]
     #[pyo3(text_signature = "($self, dst, src, *, dst_point=..., src_box=None)")]
     fn copy_texture_region(
         &self,
+        py: Python<'_>,
         dst: Location,
         src: Location,
         dst_point: Position,
         src_box: Option<&TexelBox>,
     ) -> Result {
-        let ([x, y, z], area) = (dst_point.0, src_box.map(|area| area.0));
-        Ok(record!(
-            self.context,
-            "copy_texture_region" {
-                list: self, pDst: dst, DstX: x, DstY: y, DstZ: z, pSrc: src, pSrcBox: area
-            },
-            self.lock().copy_texture_region(dst.get(), [x, y, z], src.get(), area)
-        )?)
+        let area = src_box.map(|area| area.0);
+        Ok(self
+            .locked(py, |list| list.copy_texture_region(dst.get(), dst_point.0, src.get(), area))?)
     }
 
     fn copy_buffer_region(
         &self,
+        py: Python<'_>,
         dst: &Resource,
         dst_offset: U64,
         src: &Resource,
@@ -137,35 +126,30 @@ impl CommandList {
         size: U64,
     ) -> Result {
         let (U64(to), U64(from), U64(size)) = (dst_offset, src_offset, size);
-        Ok(record!(
-            self.context,
-            "copy_buffer_region" {
-                list: self, pDstBuffer: dst, DstOffset: to, pSrcBuffer: src, SrcOffset: from,
-                NumBytes: size
-            },
-            self.lock().copy_buffer_region(&dst.resource, to, &src.resource, from, size)
-        )?)
+        Ok(self.locked(py, |list| {
+            list.copy_buffer_region(dst.handle(), to, src.handle(), from, size)
+        })?)
     }
 
-    fn copy_resource(&self, dst: &Resource, src: &Resource) -> Result {
-        Ok(record!(
-            self.context,
-            "copy_resource" {list: self, pDstResource: dst, pSrcResource: src},
-            self.lock().copy_resource(&dst.resource, &src.resource)
-        )?)
+    fn copy_resource(&self, py: Python<'_>, dst: &Resource, src: &Resource) -> Result {
+        Ok(self.locked(py, |list| list.copy_resource(dst.handle(), src.handle()))?)
     }
 
-    fn close(&self) -> Result {
-        Ok(record!(self.context, "close" {list: self}, self.lock().close())?)
+    fn close(&self, py: Python<'_>) -> Result {
+        Ok(self.locked(py, |list| list.close())?)
     }
 
-    fn reset(&self) -> Result {
-        record!(self.context, "reset" {list: self}, self.lock().reset())?;
+    fn reset(&self, py: Python<'_>) -> Result {
+        self.locked(py, |list| list.reset())?;
         self.context.after_drop();
         Ok(())
     }
 
-    fn __repr__(&self) -> String {
-        format!("<CommandList of {} commands>", self.lock().len())
+    fn __repr__(&self, py: Python<'_>) -> Result<String> {
+        Ok(format!("<CommandList of {} commands>", self.locked(py, |list| Ok(list.len()))?))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        self.context.traverse(&visit)
     }
 }

@@ -1,25 +1,27 @@
 //! `Fence`.
 
+use std::pin::Pin;
+use std::sync::{Arc, Mutex};
+use std::task::{self, Wake};
+
+use pyo3::PyVisit;
 use pyo3::prelude::*;
 use tilemem_host::device;
 
-use crate::context::{BRIEF, Context};
-use crate::convert::U64;
+use crate::context::{BRIEF, Context, Timeout, Traversed, lock};
+use crate::convert::{U64, call_python};
 use crate::error::Result;
-use crate::record::{Name, record};
 
 /// A 64-bit value that the CPU and queues set and wait for.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Fence {
-    pub fence: tilemem::Fence<'static>,
-    pub name: Name,
+    pub(super) handle: device::Fence,
     pub context: Context,
 }
 
-#[allow(dead_code)]
 impl Fence {
-    pub fn handle(&self) -> device::Fence {
-        self.context.own(self.fence.clone())
+    pub fn handle(&self) -> &device::Fence {
+        &self.handle
     }
 }
 
@@ -27,38 +29,66 @@ impl Fence {
 impl Fence {
     #[getter]
     fn completed_value(&self, py: Python<'_>) -> Result<u64> {
-        self.context.call(py, BRIEF, || self.value())
+        self.context.call(py, BRIEF, || self.handle.completed_value())
     }
 
     fn signal(&self, py: Python<'_>, value: U64) -> Result {
-        let signal = || {
-            self.fence.signal(value.0);
-            Ok(())
-        };
-        self.context.call(
-            py,
-            self.context.released_work(),
-            || record!(self.context, "signal" {pFence: self, Value: value.0}, signal()),
-        )
+        self.context.call(py, self.context.released_work(), || self.handle.signal(value.0))
     }
 
     #[pyo3(signature = (value, timeout=None))]
     fn wait(&self, py: Python<'_>, value: U64, timeout: Option<f64>) -> Result {
-        let mut event = self.fence.event(value.0)?;
-        let what = || format!("a fence at {} to reach {}", self.fence.completed_value(), value.0);
-        self.context.wait(py, timeout, what, || {
-            self.context.call(py, BRIEF, || self.value().map(|_| event.is_set()))
-        })
+        let (timeout, mut event) = (Timeout::new(timeout)?, self.handle.event(value.0)?);
+        self.context.wait(
+            py,
+            timeout,
+            |slice| event.wait(Some(slice)),
+            || Ok(format!("a fence at {} to reach {}", self.handle.completed_value()?, value.0)),
+        )
+    }
+
+    fn reached<'py>(this: &Bound<'py, Self>, value: U64) -> Result<Bound<'py, PyAny>> {
+        let event = Mutex::new(this.get().handle.event(value.0)?);
+        let poll = Poll { event, fence: this.clone().unbind() };
+        Ok(call_python(this.py(), "_awaiting", "until_set", (poll,))?)
     }
 
     fn __repr__(&self) -> String {
-        format!("<{:?}>", self.fence)
+        format!("<{:?}>", self.handle)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        self.context.traverse(&visit)
     }
 }
 
-impl Fence {
-    fn value(&self) -> tilemem::Result<u64> {
-        let value = || Ok(self.fence.completed_value());
-        record!(self.context, "get_completed_value" {pFence: self}, value(), |value| {Value: value})
+/// The argument of `_awaiting.until_set`.
+#[pyclass(module = "tilemem._native", frozen)]
+struct Poll {
+    event: Mutex<device::Event>,
+    fence: Py<Fence>,
+}
+
+#[pymethods]
+impl Poll {
+    fn __call__(&self, py: Python<'_>, wake: Py<PyAny>) -> Result<bool> {
+        let waker = Arc::new(Callback(wake)).into();
+        let poll = Pin::new(&mut *lock(&self.event)).poll(&mut task::Context::from_waker(&waker));
+        self.fence.get().context.after_call(py)?;
+        Ok(match poll {
+            task::Poll::Ready(result) => result.map(|()| true)?,
+            task::Poll::Pending => false,
+        })
+    }
+}
+
+struct Callback(Py<PyAny>);
+
+impl Wake for Callback {
+    /// This runs within a call of the core, where taking the GIL could deadlock.
+    fn wake(self: Arc<Self>) {
+        // It fails only if the loop is closed, and then nothing waits any more.
+        let call = move || Python::try_attach(|py| drop(self.0.call0(py)));
+        let _ = std::thread::Builder::new().spawn(call);
     }
 }

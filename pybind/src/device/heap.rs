@@ -1,60 +1,40 @@
 //! `Heap`.
 
+use pyo3::PyVisit;
 use pyo3::prelude::*;
 use tilemem::platform::CpuPage;
-use tilemem::{HeapDesc, HeapFlags, HeapType, MemoryPool, Rule};
-use tilemem_host::device;
+use tilemem::{HeapDesc, HeapFlags, HeapType};
+use tilemem_host::device::{self, HeapProperties};
 
-use crate::context::Context;
-use crate::convert::{Enum, PythonEnum, U32, call_python};
-use crate::error::{Error, Result};
-
-const CUSTOM: u32 = 4;
-const NAMED_TYPES: [(u32, HeapType); 4] = [
-    (1, HeapType::Default),
-    (2, HeapType::Upload),
-    (3, HeapType::Readback),
-    (5, HeapType::GpuUpload),
-];
+use crate::context::{Context, Traversed};
+use crate::convert::{Enum, U32, call_python};
+use crate::error::Result;
 
 /// Memory for placed resources and for tiles.
 #[pyclass(module = "tilemem", frozen, eq, weakref)]
 #[derive(PartialEq)]
 pub struct Heap {
-    pub heap: tilemem::Heap<'static>,
+    pub(super) handle: device::Heap,
     pub context: Context,
 }
 
 /// From Direct3D's heap type, CPU page property and memory pool, in which 0 is unknown.
 pub fn desc(properties: [U32; 3], flags: Enum<HeapFlags>, alignment: U32) -> Result<HeapDesc> {
-    let [number, page, pool] = properties.map(|property| property.0);
-    let heap_type = match NAMED_TYPES.iter().find(|named| named.0 == number) {
-        Some(&(_, named)) => (page == 0 && pool == 0).then_some(named),
-        None if number == CUSTOM => CpuPage::from_number(page)
-            .zip(MemoryPool::from_number(pool))
-            .map(|(page, pool)| HeapType::Custom(page, pool)),
-        None => return Err(Error::invalid(format!("{number} is not a valid HeapType"))),
-    };
-    Ok(HeapDesc {
-        heap_type: heap_type.ok_or(Rule::CustomHeapProperties)?,
-        flags: flags.0,
-        alignment: alignment.0,
-        region: None,
-    })
+    let [heap_type, cpu_page_property, memory_pool] = properties.map(|property| property.0);
+    let heap_type =
+        HeapType::try_from(HeapProperties { heap_type, cpu_page_property, memory_pool })?;
+    Ok(HeapDesc { flags: flags.0, alignment: alignment.0, ..heap_type.into() })
 }
 
-pub fn type_number(heap_type: HeapType) -> u32 {
-    NAMED_TYPES.iter().find(|named| named.1 == heap_type).map_or(CUSTOM, |named| named.0)
-}
-
-#[allow(dead_code)]
 impl Heap {
-    pub fn new(_py: Python<'_>, context: &Context, handle: device::Heap) -> Self {
-        Self { heap: crate::context::unbound(&handle).clone(), context: context.clone() }
+    pub fn new(py: Python<'_>, context: &Context, handle: device::Heap) -> Self {
+        Self { context: context.over(py, || Some(handle.id())), handle }
     }
 
-    pub fn handle(&self) -> device::Heap {
-        self.context.own(self.heap.clone())
+    /// For code that may keep the handle, or give it to a command.
+    pub fn handle(&self) -> &device::Heap {
+        self.context.entrust();
+        &self.handle
     }
 }
 
@@ -62,47 +42,52 @@ impl Heap {
 impl Heap {
     #[getter]
     fn id(&self) -> u32 {
-        self.heap.id().0
+        self.handle.id().0
     }
 
     #[getter]
     fn label(&self) -> Result<Option<String>> {
-        Ok(self.handle().label()?)
+        Ok(self.handle.label()?)
     }
 
     #[getter]
     fn size(&self) -> u64 {
-        self.heap.size()
+        self.handle.size()
     }
 
     #[getter]
     fn tile_count(&self) -> u32 {
-        self.heap.tile_count()
+        self.handle.tile_count()
     }
 
     #[getter]
     fn heap_type<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        call_python(py, "_enums", "HeapType", (type_number(self.heap.desc().heap_type),))
+        call_python(
+            py,
+            "_enums",
+            "HeapType",
+            (HeapProperties::from(self.handle.desc().heap_type).heap_type,),
+        )
     }
 
     #[getter]
     fn cpu_page_property(&self) -> Enum<CpuPage> {
-        Enum(self.heap.desc().heap_type.cpu_page())
+        Enum(self.handle.desc().heap_type.cpu_page())
     }
 
     #[getter]
     fn flags(&self) -> Enum<HeapFlags> {
-        Enum(self.heap.desc().flags)
+        Enum(self.handle.desc().flags)
     }
 
     #[getter]
     fn alignment(&self) -> u32 {
-        self.heap.desc().alignment
+        self.handle.desc().alignment
     }
 
     #[getter]
-    fn bus_address(&self) -> u64 {
-        self.heap.bus_address()
+    fn bus_address(&self) -> Result<u64> {
+        Ok(self.handle.bus_address()?.into())
     }
 
     fn __hash__(&self) -> u32 {
@@ -111,5 +96,9 @@ impl Heap {
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         call_python(this.py(), "_describe", "heap", (this,))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        self.context.traverse(&visit)
     }
 }

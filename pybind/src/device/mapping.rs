@@ -3,47 +3,54 @@
 //! Each view that Python takes of it holds a map count of its own, so no view ever dangles.
 
 use std::ffi::c_int;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use pyo3::exceptions::{PyBufferError, PyIndexError, PyOverflowError};
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyMemoryView, PySlice, PyTuple};
+use pyo3::{PyVisit, ffi};
 use tilemem::platform::CpuPage;
-use tilemem::{NoPointer, Readable, Span};
+use tilemem::{NoPointer, Readable};
+use tilemem_host::device;
 
 use super::Resource;
-use crate::context::{Context, lock};
+use crate::context::{BRIEF, Context, Timeout, Traversed, lock};
 use crate::convert::{ByteRange, U64, new_bytes, with_input};
 use crate::error::{Error, Result};
-use crate::record::{Data, Hash, Name, record};
 
-type View = tilemem::Mapping<'static, Readable>;
+type View = device::Mapping<Readable>;
 
-/// A name comes before its mapping, whose bytes it watches.
-enum State {
-    Bytes(Name, View),
-    NoPointer(Name, tilemem::Mapping<'static, NoPointer>),
-    Unmapped,
+enum Handle {
+    Bytes(View),
+    NoPointer(device::Mapping<NoPointer>),
 }
 
-/// Runs `$body` on the mapping in a [`State`], whichever kind it is.
-macro_rules! with_mapping {
-    ($state:expr, |$name:pat_param, $mapping:ident| $body:expr) => {
-        match $state {
-            State::Bytes($name, $mapping) => Ok($body),
-            State::NoPointer($name, $mapping) => Ok($body),
-            State::Unmapped => Err(Error::invalid_call(UNMAPPED)),
+/// Runs `$body` on the mapping in a [`Handle`], whichever kind it is.
+macro_rules! either {
+    ($handle:expr, |$mapping:ident| $body:expr) => {
+        match $handle {
+            Handle::Bytes($mapping) => $body,
+            Handle::NoPointer($mapping) => $body,
         }
     };
 }
 
-const UNMAPPED: &str = "the mapping has been unmapped";
+impl Handle {
+    fn bytes(&self) -> Result<&View> {
+        match self {
+            Self::Bytes(mapping) => Ok(mapping),
+            Self::NoPointer(_) => {
+                Err(Error::invalid_call("the mapping was made with pointer=False"))
+            }
+        }
+    }
+}
 
 /// One Map of a subresource: a writable buffer of its bytes, and a context manager that unmaps.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Mapping {
-    state: Mutex<State>,
+    /// A call that is under way has a clone, so its bytes stay mapped whatever other threads do.
+    handle: Mutex<Option<Arc<Handle>>>,
     context: Context,
 }
 
@@ -55,75 +62,37 @@ impl Mapping {
         read_range: ByteRange,
         pointer: bool,
     ) -> Result<Self> {
-        let Resource { resource, context } = of;
-        let page = resource.placement().map(|(heap, _)| heap.desc().heap_type.cpu_page());
+        let Resource { handle: resource, context } = of;
+        let page = resource.heap_desc().map(|heap| heap.heap_type.cpu_page());
         let read_range = match read_range {
             ByteRange::Default if page == Ok(CpuPage::WriteCombine) => ByteRange::Part(0, 0),
             given => given,
         };
-        let (name, bounds) = (Name::new(context.recorder(), "mapping"), read_range.bounds());
-        let state = if pointer {
-            let view = record!(
-                *context,
-                "map" {id: name, pResource: of, Subresource: index, pReadRange: read_range},
-                resource.map_readable(index, bounds)
-            )?;
-            // SAFETY: the name is dropped before the mapping.
-            State::Bytes(unsafe { name.watching(bytes_of(&view), false) }, view)
-        } else {
-            let mapping = record!(
-                *context,
-                "map" {
-                    id: name, pResource: of, Subresource: index, pReadRange: read_range,
-                    ppData: None::<bool>
-                },
-                resource.map_without_pointer(index, bounds)
-            )?;
-            State::NoPointer(name.made(), mapping)
-        };
-        context.after_call(py)?;
-        Ok(Self { state: Mutex::new(state), context: context.clone() })
+        let handle = context.call(py, BRIEF, || match pointer {
+            true => resource.map_readable(index, read_range.bounds()).map(Handle::Bytes),
+            false => {
+                resource.map_without_pointer(index, read_range.bounds()).map(Handle::NoPointer)
+            }
+        })?;
+        Ok(Self { handle: Mutex::new(Some(Arc::new(handle))), context: context.clone_ref(py) })
     }
 
-    /// Another count on its bytes, and what a recording calls the mapping.
-    fn view(&self) -> Result<(View, Option<String>)> {
-        match &*lock(&self.state) {
-            State::Bytes(name, mapping) => Ok((mapping.view(), name.text())),
-            State::NoPointer(..) => {
-                Err(Error::invalid_call("the mapping was made with pointer=False"))
-            }
-            State::Unmapped => Err(Error::invalid_call(UNMAPPED)),
-        }
+    fn handle(&self) -> Result<Arc<Handle>> {
+        lock(&self.handle)
+            .clone()
+            .ok_or_else(|| Error::invalid_call("the mapping has been unmapped"))
     }
 
     /// Calls `access` with the offset and length of the bytes at `key`, unless they have a step.
-    /// The bytes stay mapped meanwhile, whatever other threads do.
     fn access<T>(
         &self,
         key: &Bound<'_, PyAny>,
-        access: impl FnOnce(&View, &Option<String>, u64, u64) -> Result<T>,
+        access: impl FnOnce(&View, u64, u64) -> Result<T>,
     ) -> Result<Option<T>> {
-        let (view, name) = self.view()?;
-        let result = locate(key, view.len()).map_err(Error::from).and_then(|range| {
-            range.map(|(offset, len)| access(&view, &name, offset, len)).transpose()
-        });
-        // What was written is for the mapping's own Unmap to declare, if that is still to come.
-        if !matches!(*lock(&self.state), State::Unmapped) {
-            view.unmap(0..0)?;
-        }
-        result
+        let handle = self.handle()?;
+        let view = handle.bytes()?;
+        locate(key, view.len())?.map(|(offset, len)| access(view, offset, len)).transpose()
     }
-}
-
-fn bytes_of(view: &View) -> Span<'_> {
-    // SAFETY: they stay mapped while the view is borrowed.
-    unsafe { Span::new(view.as_ptr(), view.len()) }
-}
-
-/// What a `Py_buffer` holds. The name comes first, as in [`State`].
-struct Export {
-    _name: Name,
-    _view: View,
 }
 
 fn locate(key: &Bound<'_, PyAny>, len: usize) -> PyResult<Option<(u64, u64)>> {
@@ -150,55 +119,38 @@ fn one_byte<'py>(value: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
 
 #[pymethods]
 impl Mapping {
+    /// The range is declared first, so that a bad one leaves the mapping as it was.
     #[pyo3(signature = (written_range=ByteRange::All))]
     #[pyo3(text_signature = "($self, written_range=None)")]
     fn unmap(&self, py: Python<'_>, written_range: ByteRange) -> Result {
-        let mut state = lock(&self.state);
-        with_mapping!(&*state, |name, mapping| record!(
-            self.context,
-            "unmap" {memory: name, pWrittenRange: written_range},
-            mapping.clean(written_range.bounds())
-        )?)?;
-        let mapping = std::mem::replace(&mut *state, State::Unmapped);
-        drop(state);
-        with_mapping!(mapping, |name, mapping| {
-            drop(name);
-            mapping.unmap(0..0)?
-        })?;
-        Ok(self.context.after_call(py)?)
+        either!(&*self.handle()?, |mapping| mapping.clean(written_range.bounds()))?;
+        let handle = lock(&self.handle).take();
+        if let Some(handle) = handle.and_then(Arc::into_inner) {
+            either!(handle, |mapping| mapping.unmap(0..0))?;
+        }
+        self.context.after_call(py)
     }
 
     #[pyo3(signature = (range=ByteRange::All))]
     #[pyo3(text_signature = "($self, range=None)")]
     fn clean(&self, range: ByteRange) -> Result {
-        with_mapping!(&*lock(&self.state), |name, mapping| record!(
-            self.context,
-            "clean" {memory: name, pRange: range},
-            mapping.clean(range.bounds())
-        )?)
+        Ok(either!(&*self.handle()?, |mapping| mapping.clean(range.bounds()))?)
     }
 
     #[pyo3(signature = (range=ByteRange::All))]
     #[pyo3(text_signature = "($self, range=None)")]
     fn invalidate(&self, range: ByteRange) -> Result {
-        with_mapping!(&*lock(&self.state), |name, mapping| record!(
-            self.context,
-            "invalidate" {memory: name, pRange: range},
-            mapping.invalidate(range.bounds())
-        )?)
+        Ok(either!(&*self.handle()?, |mapping| mapping.invalidate(range.bounds()))?)
     }
 
     #[getter]
     fn is_mapped(&self) -> bool {
-        !matches!(*lock(&self.state), State::Unmapped)
+        lock(&self.handle).is_some()
     }
 
     #[getter]
     fn address(&self) -> Option<usize> {
-        match &*lock(&self.state) {
-            State::Bytes(_, mapping) => Some(mapping.as_ptr().expose_provenance().get()),
-            _ => None,
-        }
+        Some(self.handle().ok()?.bytes().ok()?.as_ptr().expose_provenance().get())
     }
 
     fn __enter__(this: Bound<'_, Self>) -> Bound<'_, Self> {
@@ -207,13 +159,13 @@ impl Mapping {
 
     #[pyo3(signature = (*_exception))]
     fn __exit__(&self, py: Python<'_>, _exception: &Bound<'_, PyTuple>) -> Result {
-        let state = std::mem::replace(&mut *lock(&self.state), State::Unmapped);
-        drop(state);
-        Ok(self.context.after_call(py)?)
+        let handle = lock(&self.handle).take();
+        drop(handle);
+        self.context.after_call(py)
     }
 
     fn __len__(&self) -> Result<usize> {
-        with_mapping!(&*lock(&self.state), |_, mapping| mapping.len())
+        Ok(either!(&*self.handle()?, |mapping| mapping.len()))
     }
 
     fn __bool__(&self) -> bool {
@@ -225,16 +177,9 @@ impl Mapping {
         key: &Bound<'py, PyAny>,
     ) -> Result<Bound<'py, PyAny>> {
         let (py, context) = (this.py(), &this.get().context);
-        let bytes = this.get().access(key, |view, name, offset, len| {
+        let bytes = this.get().access(key, |view, offset, len| {
             new_bytes(py, len, false, |out| {
-                context.call(py, len, || {
-                    record!(
-                        *context,
-                        "cpu_read" {memory: name, offset: offset, size: len},
-                        view.read(offset, out),
-                        |_| {sha256: Hash(out.span())}
-                    )
-                })
+                context.copy(py, len, Timeout::NONE, || view.read(offset, out))
             })
         })?;
         Ok(match bytes {
@@ -250,7 +195,7 @@ impl Mapping {
         value: &Bound<'_, PyAny>,
     ) -> Result {
         let (py, context) = (this.py(), &this.get().context);
-        let stored = this.get().access(key, |view, name, offset, len| {
+        let stored = this.get().access(key, |view, offset, len| {
             let is_slice = key.is_instance_of::<PySlice>();
             let value = if is_slice { value.clone() } else { one_byte(value)? };
             with_input(&value, |data| {
@@ -260,15 +205,7 @@ impl Mapping {
                         "the data has {given} bytes, but the slice has {len}"
                     )));
                 }
-                context.call(py, len, || {
-                    record!(
-                        *context,
-                        "cpu_write" {
-                            memory: name, offset: offset, size: len, data: Data(data.span())
-                        },
-                        view.write(offset, data)
-                    )
-                })
+                context.copy(py, len, Timeout::NONE, || view.write(offset, data))
             })
         })?;
         Ok(stored.map_or_else(|| PyMemoryView::from(this)?.set_item(key, value), Ok)?)
@@ -281,7 +218,7 @@ impl Mapping {
         dtype: Option<&Bound<'py, PyAny>>,
         copy: Option<bool>,
     ) -> Result<Bound<'py, PyAny>> {
-        this.get().view()?.0.unmap(0..0)?;
+        this.get().handle()?.bytes()?;
         let make = if copy == Some(true) { "array" } else { "asarray" };
         Ok(this.py().import("numpy")?.call_method1(make, (PyMemoryView::from(this)?, dtype))?)
     }
@@ -291,40 +228,34 @@ impl Mapping {
         buffer: *mut ffi::Py_buffer,
         flags: c_int,
     ) -> PyResult<()> {
-        let context = &this.get().context;
-        let (view, mapping) = this.get().view().map_err(|error| {
+        let view = this.get().handle().and_then(|handle| Ok(handle.bytes()?.view()?));
+        let view = view.map_err(|error| {
             PyBufferError::new_err(PyErr::from(error).value(this.py()).to_string())
         })?;
         let (start, len) = (view.as_ptr().as_ptr().cast(), view.len() as isize);
-        let name = Name::new(context.recorder(), "view");
-        record!(*context, "view" {id: name, memory: mapping}, Ok(())).map_err(Error::Core)?;
-        // SAFETY: the name is dropped before the view.
-        let name = unsafe { name.watching(bytes_of(&view), false) };
-        let export = Export { _name: name, _view: view };
-        // SAFETY: Python passes a view to fill. It keeps this object, and so the context, alive,
-        // and the map count that goes into it keeps the bytes mapped.
+        // SAFETY: Python passes a buffer to fill, and the view that goes into it keeps the bytes.
         unsafe {
             if ffi::PyBuffer_FillInfo(buffer, this.as_ptr(), start, len, 0, flags) != 0 {
                 return Err(PyErr::fetch(this.py()));
             }
-            (*buffer).internal = Box::into_raw(Box::new(export)).cast();
+            (*buffer).internal = Box::into_raw(Box::new(view)).cast();
         }
         Ok(())
     }
 
     unsafe fn __releasebuffer__(&self, buffer: *mut ffi::Py_buffer) {
-        // SAFETY: Python releases each view that `__getbuffer__` filled, once.
-        drop(unsafe { Box::from_raw((*buffer).internal.cast::<Export>()) });
+        // SAFETY: Python releases each buffer that `__getbuffer__` filled, once.
+        drop(unsafe { Box::from_raw((*buffer).internal.cast::<View>()) });
         self.context.after_drop();
     }
 
     fn __repr__(&self) -> String {
-        let describe =
-            |len, id: tilemem::ResourceId| format!("<Mapping of resource {}: {len} bytes>", id.0);
-        with_mapping!(&*lock(&self.state), |_, mapping| describe(
-            mapping.len(),
-            mapping.resource().id()
-        ))
-        .unwrap_or_else(|_: Error| "<Mapping, unmapped>".into())
+        let Ok(handle) = self.handle() else { return "<Mapping, unmapped>".into() };
+        let (id, len) = either!(&*handle, |mapping| (mapping.resource().id(), mapping.len()));
+        format!("<Mapping of resource {}: {len} bytes>", id.0)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        self.context.traverse(&visit)
     }
 }

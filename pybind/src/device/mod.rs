@@ -5,31 +5,31 @@ mod command_list;
 mod fence;
 mod heap;
 mod mapping;
+mod options;
 mod queue;
 mod resource;
-
-use std::path::PathBuf;
 
 pub use cache::SimulatedCache;
 pub use command_list::CommandList;
 pub use fence::Fence;
 pub use heap::Heap;
 pub use mapping::Mapping;
+pub use options::set_options;
+use pyo3::PyVisit;
 use pyo3::prelude::*;
-pub use queue::{Queue, regions};
+use pyo3::types::PyDict;
+pub use queue::Queue;
 pub use resource::Resource;
-use tilemem::{Capabilities, GpuAddress, HeapFlags, Tier};
-use tilemem_host::device::{self, Memory, Options};
-use tilemem_host::files::FileError;
+use tilemem::platform::CpuPage;
+use tilemem::{GpuAddress, HeapFlags};
+use tilemem_host::device::{self, Options};
 
-use crate::context::{self, BRIEF, Context, Parts};
-use crate::convert::{self, Buffer, Enum, U32, U64, call_python, each};
-use crate::debug::{self, DebugLayer};
-use crate::error::{Error, Result};
+use crate::context::{BRIEF, Context, Timeout, Traversed};
+use crate::convert::{self, Enum, U32, U64, call_python};
+use crate::debug::finding;
+use crate::error::Result;
 use crate::layout::ResourceDesc;
-use crate::loans::Lent;
-use crate::record::{Name, Over, Recorder, Translated, keys, record};
-use crate::swizzle::{self, Pattern};
+use crate::loans::Loans;
 
 /// Makes heaps, resources, command lists, queues and fences.
 #[pyclass(module = "tilemem", frozen, weakref)]
@@ -43,102 +43,26 @@ pub struct Device {
 #[allow(clippy::too_many_arguments)]
 impl Device {
     #[new]
-    #[pyo3(signature = (
-        *, memory=None, tier=Enum(Tier::Four), threads=None, debug=false, record=None, cache=None, patterns=None, kernel=None,
-        standard_swizzle=true, gpu_upload_heaps=true, extended_tiled_msaa=true, unrestricted_pitch=false,
-    ))]
+    #[pyo3(signature = (**keywords))]
     #[pyo3(
         text_signature = "(*, memory=None, tier=4, threads=None, debug=False, record=None, cache=None, patterns=None, kernel=None, standard_swizzle=True, gpu_upload_heaps=True, extended_tiled_msaa=True, unrestricted_pitch=False)"
     )]
-    fn new(
-        py: Python<'_>,
-        memory: Option<&Bound<'_, PyAny>>,
-        tier: Enum<Tier>,
-        threads: Option<U32>,
-        debug: bool,
-        record: Option<PathBuf>,
-        cache: Option<Py<SimulatedCache>>,
-        patterns: Option<&Bound<'_, PyAny>>,
-        kernel: Option<&str>,
-        standard_swizzle: bool,
-        gpu_upload_heaps: bool,
-        extended_tiled_msaa: bool,
-        unrestricted_pitch: bool,
-    ) -> Result<Self> {
-        if memory.is_some() && cache.is_some() {
-            return Err(Error::invalid("a simulated cache brings its own memory"));
-        }
-        if record.is_some() && cache.is_some() {
-            return Err(Error::invalid("a device on a simulated cache cannot be recorded"));
-        }
-        let pattern = |pattern: &Bound<Pattern>| Ok(pattern.get().0);
-        let patterns = patterns.map_or(Ok(Vec::new()), |patterns| each(patterns, pattern))?;
-        if !patterns.iter().all(|pattern| pattern.suits_a_device()) {
-            return Err(tilemem::Rule::DevicePattern.into());
-        }
-        let (tier, engine) = (tier.0, swizzle::engine(kernel)?);
-        let threads = context::threads(threads.map(|threads| threads.0))?;
-        let memory = memory.map(Buffer::get_lendable).transpose()?;
-        let create_recorder = |path: PathBuf| {
-            let options = keys!(
-                tier: tier as u8,
-                debug: debug,
-                patterns: &patterns[..],
-                standard_swizzle: standard_swizzle,
-                gpu_upload_heaps: gpu_upload_heaps,
-                extended_tiled_msaa: extended_tiled_msaa,
-                unrestricted_pitch: unrestricted_pitch,
-                memory: memory.as_ref().map(|memory| Over(&Lent::UNDER_DEVICE, memory.span())),
-            );
-            Recorder::create(&path, options)
-                .map_err(|error| FileError { path: Some(path), problem: error.into() })
-        };
-        let capabilities = Capabilities {
-            tier,
-            standard_swizzle,
-            gpu_upload_heaps,
-            extended_tiled_msaa,
-            unrestricted_pitch,
-        };
-        let source = match (&memory, &cache) {
-            // SAFETY: the context drops the buffer after the device. It is never a reference, and
-            // holds no records, so Python can spoil only the bytes.
-            (Some(memory), _) => Memory::Lent(unsafe { device::Lent::new(memory.span(), ()) }),
-            (_, Some(cache)) => Memory::Simulated(cache.get().simulation.clone()),
-            _ => Memory::System,
-        };
-        let handle = device::Device::with_options(Options {
-            capabilities,
-            patterns: patterns.clone(),
-            kernel: engine.kernel,
-            threads,
-            memory: source,
-            debug,
-        })?;
-        let recorder = record.map(create_recorder).transpose()?;
-        let parts = Parts {
-            memory: memory.map(|memory| {
-                Lent::new(Name::fixed(recorder.as_ref(), Lent::UNDER_DEVICE), memory)
-            }),
-            debug: debug.then(DebugLayer::default),
-            recorder,
-        };
-        let context = Context::new(parts, handle);
-        let queue = Py::new(
-            py,
-            Queue { queue: context.queue.clone(), name: Name::default(), context: context.clone() },
-        )?;
-        Ok(Self { queue, context })
+    fn new(py: Python<'_>, keywords: Option<&Bound<'_, PyDict>>) -> Result<Self> {
+        let (mut options, loans) = (Options::default(), Loans::default());
+        set_options(&mut options, keywords, &loans)?;
+        let context = Context::new(py, device::Device::with_options(options)?, loans)?;
+        let queue = Queue { handle: context.handle.queue(), context: context.clone_ref(py) };
+        Ok(Self { queue: Py::new(py, queue)?, context })
     }
 
     #[getter]
     fn tier(&self) -> u8 {
-        self.context.device().options().capabilities.tier as u8
+        self.handle().options().capabilities.tier as u8
     }
 
     #[getter]
     fn kernel(&self) -> &'static str {
-        self.context.device().options().engine.kernel().name()
+        self.handle().kernel().name()
     }
 
     #[pyo3(signature = (size, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
@@ -158,20 +82,13 @@ impl Device {
     ) -> Result<Heap> {
         let label = convert::label(label)?;
         let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
-        let heap = self.context.call(py, size.0, || {
-            record!(
-                self.context,
-                "create_heap" {SizeInBytes: size.0, HeapType: desc, label: label},
-                self.context.device().create_heap(size.0, desc),
-                |heap| {id: heap}
-            )
-        })?;
-        self.new_heap(heap, label)
+        let heap = self.context.call(py, size.0, || self.handle().create_heap(size.0, desc))?;
+        self.new_heap(py, heap, label)
     }
 
-    #[pyo3(signature = (memory, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
+    #[pyo3(signature = (memory, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), adopted_as=None, label=None))]
     #[pyo3(
-        text_signature = "($self, memory, heap_type=..., *, flags=..., alignment=0, cpu_page_property=..., memory_pool=..., label=None)"
+        text_signature = "($self, memory, heap_type=..., *, flags=..., alignment=0, cpu_page_property=..., memory_pool=..., adopted_as=None, label=None)"
     )]
     fn create_heap_over(
         &self,
@@ -181,12 +98,16 @@ impl Device {
         alignment: U32,
         cpu_page_property: U32,
         memory_pool: U32,
+        adopted_as: Option<Enum<CpuPage>>,
         label: Option<&str>,
     ) -> Result<Heap> {
         let label = convert::label(label)?;
         let desc = heap::desc([heap_type, cpu_page_property, memory_pool], flags, alignment)?;
-        let heap = self.context.create_heap_over(Buffer::get_lendable(memory)?, desc, &label)?;
-        self.new_heap(heap, label)
+        let desc = tilemem::HeapDesc { adopted_as: adopted_as.map(|page| page.0), ..desc };
+        let heap = self.context.loans.create_heap(self.handle(), memory, desc);
+        self.context.after_drop();
+        let heap = heap?;
+        self.new_heap(memory.py(), heap, label)
     }
 
     #[pyo3(signature = (desc, heap_type=U32(1), *, heap_flags=Enum::default(), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
@@ -205,13 +126,7 @@ impl Device {
     ) -> Result<Resource> {
         let label = convert::label(label)?;
         let heap = heap::desc([heap_type, cpu_page_property, memory_pool], heap_flags, U32(0))?;
-        let resource = record!(
-            self.context,
-            "create_committed_resource" {pDesc: desc.0, HeapType: heap, label: label},
-            self.context.device().create_committed_resource(&desc.0, heap),
-            |made| {id: made, heap: made.placement().ok().map(|placement| placement.0)}
-        )?;
-        self.new_heap(resource.placement()?.0.clone(), None)?;
+        let resource = self.handle().create_committed_resource(&desc.0, heap)?;
         self.new_resource(py, resource, label)
     }
 
@@ -225,12 +140,7 @@ impl Device {
         label: Option<&str>,
     ) -> Result<Resource> {
         let label = convert::label(label)?;
-        let resource = record!(
-            self.context,
-            "create_placed_resource" {pHeap: heap, HeapOffset: offset.0, pDesc: desc.0, label: label},
-            self.context.device().create_placed_resource(&heap.heap, offset.0, &desc.0),
-            |made| {id: made}
-        )?;
+        let resource = self.handle().create_placed_resource(&heap.handle, offset.0, &desc.0)?;
         self.new_resource(py, resource, label)
     }
 
@@ -242,67 +152,45 @@ impl Device {
         label: Option<&str>,
     ) -> Result<Resource> {
         let label = convert::label(label)?;
-        let resource = record!(
-            self.context,
-            "create_reserved_resource" {pDesc: desc.0, label: label},
-            self.context.device().create_reserved_resource(&desc.0),
-            |made| {id: made}
-        )?;
+        let resource = self.handle().create_reserved_resource(&desc.0)?;
         self.new_resource(py, resource, label)
     }
 
-    fn create_command_list(&self) -> Result<CommandList> {
-        CommandList::new(&self.context)
+    fn create_command_list(&self, py: Python<'_>) -> Result<CommandList> {
+        CommandList::new(py, &self.context)
     }
 
-    fn create_queue(&self) -> Result<Queue> {
-        let (context, name) = (self.context.clone(), Name::new(self.context.recorder(), "queue"));
-        let queue = record!(context, "create_queue" {id: name}, context.device().create_queue())?;
-        Ok(Queue { queue, name: name.made(), context })
+    fn create_queue(&self, py: Python<'_>) -> Result<Queue> {
+        Ok(Queue { handle: self.handle().create_queue()?, context: self.context.clone_ref(py) })
     }
 
     #[pyo3(signature = (value=U64(0)))]
     #[pyo3(text_signature = "($self, value=0)")]
-    fn create_fence(&self, value: U64) -> Result<Fence> {
-        let (context, name) = (self.context.clone(), Name::new(self.context.recorder(), "fence"));
-        let create = || context.device().create_fence(value.0);
-        let fence = record!(context, "create_fence" {id: name, InitialValue: value.0}, create())?;
-        Ok(Fence { fence, name: name.made(), context })
+    fn create_fence(&self, py: Python<'_>, value: U64) -> Result<Fence> {
+        Ok(Fence {
+            handle: self.handle().create_fence(value.0)?,
+            context: self.context.clone_ref(py),
+        })
     }
 
     fn translate(&self, py: Python<'_>, address: U64) -> Result<Option<(Heap, u64)>> {
-        let (device, address) = (self.context.device(), GpuAddress(address.0));
-        let found = self.context.call(py, BRIEF, || {
-            record!(
-                self.context,
-                "translate" {pResource: Translated(device, address)},
-                device.translate(address),
-                |found| {pHeap: found.as_ref().map(|at| &at.0), HeapOffset: found.as_ref().map(|at| at.1)}
-            )
-        })?;
-        Ok(found.map(|(heap, offset)| (Heap { heap, context: self.context.clone() }, offset)))
+        let translate = || self.handle().translate(GpuAddress(address.0));
+        let found = self.context.copy(py, BRIEF, Timeout::NONE, translate)?;
+        Ok(found.map(|(heap, offset)| (Heap::new(py, &self.context, heap), offset)))
     }
 
-    fn heaps(&self) -> Vec<Heap> {
-        self.context
-            .device()
-            .heaps()
-            .map(|heap| Heap { heap, context: self.context.clone() })
-            .collect()
+    fn heaps(&self, py: Python<'_>) -> Result<Vec<Heap>> {
+        let heaps = self.handle().heaps()?.into_iter();
+        Ok(heaps.map(|heap| Heap::new(py, &self.context, heap)).collect())
     }
 
-    fn resources(&self) -> Vec<Resource> {
-        let resources = self.context.device().resources();
-        resources.map(|resource| Resource { resource, context: self.context.clone() }).collect()
+    fn resources(&self, py: Python<'_>) -> Result<Vec<Resource>> {
+        let resources = self.handle().resources()?.into_iter();
+        Ok(resources.map(|resource| Resource::new(py, &self.context, resource)).collect())
     }
 
     fn statistics<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
-        let counted = record!(
-            self.context,
-            "get_statistics" {},
-            Ok(self.context.device().statistics()),
-            |it| {used_bytes: it.used_bytes, heaps: it.heaps, resources: it.resources}
-        )?;
+        let counted = self.handle().statistics()?;
         let peak = counted.free_bytes.is_none().then(|| self.handle().peak_bytes()).transpose()?;
         let fields = (
             counted.used_bytes,
@@ -319,30 +207,27 @@ impl Device {
     }
 
     #[getter]
-    fn findings<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        if self.context.debug().is_none() {
-            return Ok(Vec::new());
-        }
-        self.context.check_waits(py, true)?;
-        self.handle()
-            .findings(0)
-            .map_err(Error::Core)?
-            .iter()
-            .map(|it| debug::finding(py, it))
-            .collect()
+    fn findings<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
+        self.context.call(py, BRIEF, || self.handle().poll())?;
+        self.handle().findings(0)?.iter().map(|found| Ok(finding(py, found)?)).collect()
     }
 
     fn dump<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         call_python(this.py(), "_describe", "dump", (this,))
     }
 
-    fn __repr__(&self) -> String {
+    fn __repr__(&self) -> Result<String> {
         let tilemem::Statistics { heaps, resources, used_bytes, .. } =
-            self.context.device().statistics();
-        format!(
-            "<Device tier {}: {resources} resources, {used_bytes} bytes in {heaps} heaps>",
-            self.tier()
-        )
+            self.handle().statistics()?;
+        let tier = self.tier();
+        Ok(format!(
+            "<Device tier {tier}: {resources} resources, {used_bytes} bytes in {heaps} heaps>"
+        ))
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        visit.call(&self.queue)?;
+        self.context.traverse(&visit)
     }
 }
 
@@ -351,21 +236,23 @@ impl Device {
         &self.context.handle
     }
 
-    fn new_heap(&self, heap: tilemem::Heap<'static>, label: Option<String>) -> Result<Heap> {
-        let heap = Heap { heap, context: self.context.clone() };
-        heap.handle().set_label(label.as_deref())?;
-        Ok(heap)
+    fn new_heap(&self, py: Python<'_>, heap: device::Heap, label: Option<&str>) -> Result<Heap> {
+        if label.is_some() {
+            heap.set_label(label)?;
+        }
+        Ok(Heap::new(py, &self.context, heap))
     }
 
     fn new_resource(
         &self,
         py: Python<'_>,
-        resource: tilemem::Resource<'static>,
-        label: Option<String>,
+        resource: device::Resource,
+        label: Option<&str>,
     ) -> Result<Resource> {
-        let resource = Resource { resource, context: self.context.clone() };
-        resource.handle().set_label(label.as_deref())?;
-        self.context.after_call(py)?;
-        Ok(resource)
+        if label.is_some() {
+            resource.set_label(label)?;
+        }
+        let resource = Resource::new(py, &self.context, resource);
+        self.context.after_call(py).map(|()| resource)
     }
 }

@@ -1,18 +1,16 @@
 //! `Queue`.
 
-use std::sync::atomic::Ordering;
-
+use pyo3::PyVisit;
 use pyo3::prelude::*;
 use tilemem::{ResourceLayout, TileCoordinate, TileMappingFlags, TileUpdate};
 
 use super::{CommandList, Fence, Heap, Resource};
 use tilemem_host::device;
 
-use crate::context::{BRIEF, Context};
+use crate::context::{BRIEF, Context, Timeout, Traversed};
 use crate::convert::{Enum, Integers, U32, U64, each, reserve};
 use crate::error::{Error, Result};
 use crate::layout::{SubresourceArguments, TileRange, TileRegion};
-use crate::record::{Name, record};
 
 /// About what a copy could move in the time that mapping a tile takes.
 const BYTES_PER_MAPPING: u64 = 32;
@@ -20,16 +18,15 @@ const BYTES_PER_MAPPING: u64 = 32;
 /// Runs command lists, mapping updates, signals and waits, in order.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Queue {
-    pub queue: tilemem::Queue<'static>,
-    pub name: Name,
+    pub(super) handle: device::Queue,
     pub context: Context,
 }
 
-pub fn regions(
+fn regions(
     objects: Option<&Bound<'_, PyAny>>,
     of: &Resource,
 ) -> Result<Option<Vec<tilemem::TileRegion>>> {
-    let resolve = |region: &Bound<TileRegion>| region.get().resolve(of.resource.layout());
+    let resolve = |region: &Bound<TileRegion>| region.get().resolve(of.handle.layout());
     objects.map(|objects| each(objects, resolve)).transpose()
 }
 
@@ -55,39 +52,35 @@ fn tile_numbers(tiles: Integers, layout: &ResourceLayout, subresource: u32) -> R
 }
 
 impl Queue {
-    /// What a recording calls `device.queue`.
-    pub const FIRST: &str = "queue0";
+    pub fn handle(&self) -> &device::Queue {
+        &self.handle
+    }
 
     fn update(
         &self,
         py: Python<'_>,
         resource: &Resource,
+        regions: Option<&[tilemem::TileRegion]>,
         heap: Option<&Heap>,
-        update: &TileUpdate<'_, 'static>,
+        ranges: Option<&[tilemem::TileRange]>,
+        flags: TileMappingFlags,
     ) -> Result {
-        let tiles = match update.regions {
+        let tiles = match regions {
             Some(regions) => {
                 regions.iter().fold(0u64, |tiles, region| tiles.saturating_add(region.tile_count()))
             }
-            None => resource.resource.layout().stored_bytes() / tilemem::TILE_SIZE,
+            None => resource.handle.layout().stored_bytes() / tilemem::TILE_SIZE,
         };
         let work = tiles.saturating_mul(BYTES_PER_MAPPING);
         self.context.call(py, work, || {
-            record!(
-                self.context,
-                "update_tile_mappings" {
-                    queue: self, pResource: resource, pHeap: heap, NumResourceRegions: update
-                },
-                self.queue.update_tile_mappings(&resource.resource, update)
+            self.handle.update_tile_mappings(
+                &resource.handle,
+                regions,
+                heap.map(Heap::handle),
+                ranges,
+                flags,
             )
         })
-    }
-}
-
-#[allow(dead_code)]
-impl Queue {
-    pub fn handle(&self) -> device::Queue {
-        self.context.own(self.queue.clone())
     }
 }
 
@@ -97,15 +90,16 @@ impl Queue {
     fn execute(&self, py: Python<'_>, commands: &Bound<'_, PyAny>) -> Result {
         let lists = each(commands, |list: &Bound<CommandList>| Ok(list.clone()))?;
         lists.iter().try_for_each(|list| self.context.check_owns(&list.get().context))?;
-        lists.iter().map(Bound::get).try_for_each(|list| {
-            let bytes = list.lock().bytes();
-            let execute = || self.queue.execute(&list.lock());
-            self.context.call(
-                py,
-                bytes,
-                || record!(self.context, "execute" {queue: self, list: list}, execute()),
-            )
-        })
+        // A late error is about an earlier list, and so stops none of these.
+        let mut late = None;
+        for list in &lists {
+            match list.get().execute_on(py, &self.handle) {
+                Err(error) if error.is_late() => _ = late.get_or_insert(error),
+                result => result?,
+            }
+        }
+        self.context.after_call(py)?;
+        late.map_or(Ok(()), |error| Err(error.into()))
     }
 
     #[pyo3(signature = (resource, regions=None, heap=None, ranges=None, *, flags=Enum::default()))]
@@ -122,9 +116,7 @@ impl Queue {
         let ranges = ranges
             .map(|ranges| each(ranges, |range: &Bound<TileRange>| Ok(range.get().0)))
             .transpose()?;
-        let (regions, ranges, flags) = (regions.as_deref(), ranges.as_deref(), flags.0);
-        let update = TileUpdate { regions, heap: heap.map(|heap| &heap.heap), ranges, flags };
-        self.update(py, resource, heap, &update)
+        self.update(py, resource, regions.as_deref(), heap, ranges.as_deref(), flags.0)
     }
 
     #[pyo3(signature = (resource, regions=None))]
@@ -135,7 +127,8 @@ impl Queue {
         regions: Option<&Bound<'_, PyAny>>,
     ) -> Result {
         let regions = self::regions(regions, resource)?;
-        self.update(py, resource, None, &TileUpdate::unmap(regions.as_deref()))
+        let TileUpdate { regions, ranges, flags, .. } = TileUpdate::unmap(regions.as_deref());
+        self.update(py, resource, regions, None, ranges, flags)
     }
 
     #[pyo3(signature = (resource, tiles, heap, heap_tiles, *, subresource=U32(0), mip=None, layer=None))]
@@ -152,7 +145,7 @@ impl Queue {
         mip: Option<U32>,
         layer: Option<U32>,
     ) -> Result {
-        let (py, layout) = (tiles.py(), resource.resource.layout());
+        let (py, layout) = (tiles.py(), resource.handle.layout());
         let subresource = SubresourceArguments(subresource, [mip, layer, None]).index(layout)?;
         let tiles = Integers::extract(tiles)?;
         if tiles.columns.is_none() && subresource != 0 {
@@ -164,14 +157,7 @@ impl Queue {
             (tile_numbers(tiles, layout, subresource)?, Integers::extract(heap_tiles)?.values);
         let work = tiles.len() as u64 * BYTES_PER_MAPPING;
         self.context.call(py, work, || {
-            record!(
-                self.context,
-                "map_tiles" {
-                    queue: self, pResource: resource, tiles: &tiles[..], pHeap: heap,
-                    heap_tiles: &heap_tiles[..]
-                },
-                self.queue.map_tiles(&resource.resource, &tiles, &heap.heap, &heap_tiles)
-            )
+            self.handle.map_tiles(&resource.handle, &tiles, heap.handle(), &heap_tiles)
         })
     }
 
@@ -185,7 +171,7 @@ impl Queue {
         src_region: &TileRegion,
         flags: Enum<TileMappingFlags>,
     ) -> Result {
-        let (target, source) = (&dst.resource, &src.resource);
+        let (target, source) = (&dst.handle, &src.handle);
         let (to, from) =
             (dst_region.resolve(target.layout())?, src_region.resolve(source.layout())?);
         if to.size != from.size {
@@ -196,49 +182,39 @@ impl Queue {
         }
         let work = to.tile_count().saturating_mul(BYTES_PER_MAPPING);
         self.context.call(py, work, || {
-            record!(
-                self.context,
-                "copy_tile_mappings" {
-                    queue: self, pDstResource: dst, pDstRegionStartCoordinate: to.start,
-                    pSrcResource: src, pSrcRegionStartCoordinate: from.start, pRegionSize: to.size,
-                    Flags: flags.0
-                },
-                self.queue.copy_tile_mappings(target, to.start, source, from.start, to.size, flags.0)
-            )
+            self.handle.copy_tile_mappings(target, to.start, source, from.start, to.size, flags.0)
         })
     }
 
     fn signal(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
-        let signal = || self.queue.signal(&fence.fence, value.0);
-        self.context.call(py, self.context.released_work(), || {
-            record!(
-                self.context,
-                "signal" {queue: self, pFence: fence, Value: value.0},
-                signal()
-            )
-        })
+        self.context
+            .call(py, self.context.released_work(), || self.handle.signal(&fence.handle, value.0))
     }
 
     fn wait(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
-        self.context.has_waits.store(true, Ordering::Relaxed);
-        let wait = || self.queue.wait(&fence.fence, value.0);
-        self.context.call(
-            py,
-            BRIEF,
-            || record!(self.context, "wait" {queue: self, pFence: fence, Value: value.0}, wait()),
-        )
+        self.context.note_wait(&self.handle);
+        self.context.call(py, BRIEF, || self.handle.wait(&fence.handle, value.0))
     }
 
     fn poll(&self, py: Python<'_>) -> Result<bool> {
-        self.context.poll(py, &self.queue, self)
+        self.context.call(py, BRIEF, || self.handle.poll())
     }
 
     #[pyo3(signature = (timeout=None))]
     fn wait_idle(&self, py: Python<'_>, timeout: Option<f64>) -> Result {
-        self.context.wait(py, timeout, || "the queue to finish".into(), || self.poll(py))
+        let wait = |slice| self.handle.wait_idle_timeout(slice);
+        self.context.wait(py, Timeout::new(timeout)?, wait, || Ok("the queue to finish".into()))
     }
 
     fn __repr__(&self) -> String {
-        format!("<{:?}{}>", self.queue, if self.queue.is_held() { ", held by a wait" } else { "" })
+        format!(
+            "<{:?}{}>",
+            self.handle,
+            if self.handle.is_held() == Ok(true) { ", held by a wait" } else { "" }
+        )
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        self.context.traverse(&visit)
     }
 }

@@ -1,19 +1,22 @@
 //! `Resource`.
 
+use std::ops::Range;
+
+use pyo3::PyVisit;
 use pyo3::prelude::*;
+use tilemem::dma::Segment;
 use tilemem::{Pitch, ResourceKind, TILE_SIZE, TileCoordinate};
 
 use super::{Heap, Mapping};
 use tilemem_host::device;
 
-use crate::context::{BRIEF, Context};
+use crate::context::{BRIEF, Context, Timeout, Traversed};
 use crate::convert::{
-    ArrayShape, ByteRange, Enum, Output, Target, U32, U64, call_python, check_room, pitch, reserve,
-    with_array, with_input,
+    ArrayShape, ByteRange, Enum, Output, U32, U64, call_python, check_room, pitch, with_array,
+    with_input,
 };
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox, TileRegion, tiling};
-use crate::record::{Data, Hash, Runs, record};
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -25,7 +28,7 @@ const PYTHON_BYTES_PER_RUN: u64 = 200;
 #[pyclass(module = "tilemem", frozen, eq, weakref)]
 #[derive(PartialEq)]
 pub struct Resource {
-    pub resource: tilemem::Resource<'static>,
+    pub(super) handle: device::Resource,
     pub context: Context,
 }
 
@@ -38,10 +41,15 @@ struct Texels {
     is_strict: bool,
 }
 
-#[allow(dead_code)]
 impl Resource {
-    pub fn handle(&self) -> device::Resource {
-        self.context.own(self.resource.clone())
+    pub fn new(py: Python<'_>, context: &Context, handle: device::Resource) -> Self {
+        Self { context: context.over(py, || Some(handle.placement().ok()?.0.id())), handle }
+    }
+
+    /// For code that may keep the handle, or give it to a command.
+    pub fn handle(&self) -> &device::Resource {
+        self.context.entrust();
+        &self.handle
     }
 }
 
@@ -50,47 +58,66 @@ impl Resource {
 impl Resource {
     #[getter]
     fn id(&self) -> u32 {
-        self.resource.id().0
+        self.handle.id().0
     }
 
     #[getter]
     fn label(&self) -> Result<Option<String>> {
-        Ok(self.handle().label()?)
+        Ok(self.handle.label()?)
     }
 
     #[getter]
     fn desc(&self) -> ResourceDesc {
-        ResourceDesc(*self.resource.desc())
+        ResourceDesc(*self.handle.desc())
     }
 
     #[getter]
     fn kind(&self) -> Enum<ResourceKind> {
-        Enum(self.resource.kind())
+        Enum(self.handle.kind())
     }
 
     #[getter]
-    fn gpu_address(&self) -> u64 {
-        self.resource.gpu_address().0
+    fn gpu_address(&self) -> Result<u64> {
+        Ok(self.handle.gpu_address()?.0)
     }
 
     #[getter]
     fn map_count(&self) -> u32 {
-        self.resource.map_count()
+        self.handle.map_count()
     }
 
-    fn placement(&self) -> Result<(Heap, u64)> {
-        let (heap, offset) = self.resource.placement()?;
-        Ok((Heap { heap: heap.clone(), context: self.context.clone() }, offset))
+    fn placement(&self, py: Python<'_>) -> Result<(Heap, u64)> {
+        let (heap, offset) = self.handle.placement()?;
+        Ok((Heap::new(py, &self.context, heap), offset))
     }
 
     fn bus_address(&self) -> Result<u64> {
-        Ok(self.resource.bus_address()?)
+        Ok(self.handle.bus_address()?.into())
+    }
+
+    #[pyo3(signature = (range=ByteRange::All, *, timeout=None))]
+    #[pyo3(text_signature = "($self, range=None, *, timeout=None)")]
+    fn segments<'py>(
+        &self,
+        py: Python<'py>,
+        range: ByteRange,
+        timeout: Option<f64>,
+    ) -> Result<Vec<Object<'py>>> {
+        self.context.after_queue(py, timeout, |timeout| {
+            let segments =
+                self.context.copy(py, BRIEF, timeout, || self.handle.segments(range.bounds()))?;
+            check_room(segments.len() as u64 * PYTHON_BYTES_PER_RUN)?;
+            let class = py.import("tilemem._records")?.getattr("Segment")?;
+            let record =
+                |it: Segment| Ok(class.call1((it.offset, it.len, it.address.map(u64::from)))?);
+            segments.into_iter().map(record).collect()
+        })
     }
 
     #[pyo3(signature = (first=U32(0), count=None))]
     #[pyo3(text_signature = "($self, first=0, count=None)")]
     fn tiling<'py>(&self, py: Python<'py>, first: U32, count: Option<U32>) -> Result<Object<'py>> {
-        tiling(py, self.resource.layout(), first, count)
+        tiling(py, self.handle.layout(), first, count)
     }
 
     #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
@@ -104,7 +131,7 @@ impl Resource {
         mip: Option<U32>,
         layer: Option<U32>,
     ) -> Result<u32> {
-        let layout = self.resource.layout();
+        let layout = self.handle.layout();
         let subresource = SubresourceArguments(subresource, [mip, layer, None]).index(layout)?;
         Ok(layout.tile_number(TileCoordinate { x: x.0, y: y.0, z: z.0, subresource })?)
     }
@@ -118,7 +145,7 @@ impl Resource {
         count: Option<U32>,
         timeout: Option<f64>,
     ) -> Result<Object<'py>> {
-        let total = self.resource.layout().tiling()?.total_tiles;
+        let total = self.handle.layout().tiling()?.total_tiles;
         let end = count.map_or(total.max(first.0), |count| first.0.saturating_add(count.0));
         if end > total {
             return Err(Error::invalid(format!(
@@ -126,14 +153,14 @@ impl Resource {
             )));
         }
         check_room(u64::from(end - first.0) * TABLE_BYTES_PER_TILE)?;
-        self.context.finish_queue(py, timeout)?;
-        let runs = self.mapped_runs_in(py, first.0..end)?;
-        Ok(call_python(py, "_arrays", "mapping_table", (first.0, end - first.0, runs))?)
+        self.context.after_queue(py, timeout, |timeout| {
+            let runs = self.mapped_runs_in(py, first.0..end, timeout)?;
+            Ok(call_python(py, "_arrays", "mapping_table", (first.0, end - first.0, runs))?)
+        })
     }
 
     fn mapped_runs(&self, py: Python<'_>) -> Result<Vec<(u32, u32, u32, u32)>> {
-        let runs = self.mapped_runs_in(py, 0..u32::MAX)?;
-        check_room(runs.len() as u64 * PYTHON_BYTES_PER_RUN).map(|()| runs)
+        self.mapped_runs_in(py, 0..u32::MAX, Timeout::NONE)
     }
 
     #[pyo3(signature = (subresource=U32(0), *, read_range=ByteRange::Default, pointer=true, mip=None, layer=None, plane=None))]
@@ -151,7 +178,7 @@ impl Resource {
         plane: Option<U32>,
     ) -> Result<Mapping> {
         let index =
-            SubresourceArguments(subresource, [mip, layer, plane]).index(self.resource.layout())?;
+            SubresourceArguments(subresource, [mip, layer, plane]).index(self.handle.layout())?;
         Mapping::new(py, self, index, read_range, pointer)
     }
 
@@ -163,24 +190,17 @@ impl Resource {
         data: &Object,
         timeout: Option<f64>,
     ) -> Result {
-        let region = region.resolve(self.resource.layout())?;
-        self.context.finish_queue(py, timeout)?;
-        with_array(
-            data,
-            || ArrayShape::of_tiles(self.resource.layout(), region.size),
-            |data| {
-                self.context.call(py, data.len(), || {
-                    record!(
-                        self.context,
-                        "write_tiles" {
-                            pResource: self, pTileRegionStartCoordinate: region.start,
-                            pTileRegionSize: region.size, size: data.len(), data: Data(data.span())
-                        },
-                        self.resource.write_tiles(&region, data)
-                    )
-                })
-            },
-        )
+        let region = region.resolve(self.handle.layout())?;
+        self.context.after_queue(py, timeout, |timeout| {
+            with_array(
+                data,
+                || ArrayShape::of_tiles(self.handle.layout(), region.size),
+                |data| {
+                    self.context
+                        .copy(py, data.len(), timeout, || self.handle.write_tiles(&region, data))
+                },
+            )
+        })
     }
 
     #[pyo3(signature = (region, out=None, *, timeout=None))]
@@ -191,29 +211,17 @@ impl Resource {
         out: Option<&Object<'py>>,
         timeout: Option<f64>,
     ) -> Result<Object<'py>> {
-        let layout = self.resource.layout();
+        let layout = self.handle.layout();
         let region = region.resolve(layout)?;
         let len = region.tile_count().saturating_mul(TILE_SIZE);
         let has_gaps = out.is_none() && layout.has_edge_tiles(&region)?;
-        self.context.finish_queue(py, timeout)?;
-        Output { out, len, has_gaps }.fill_array(
-            py,
-            || ArrayShape::of_tiles(layout, region.size),
-            |out| {
-                self.context.call(py, len, || {
-                    record!(
-                        self.context,
-                        "read_tiles" {
-                            pResource: self, pTileRegionStartCoordinate: region.start,
-                            pTileRegionSize: region.size, size: out.span().len(),
-                            data: kept(out, len, layout.has_edge_tiles(&region) == Ok(true))
-                        },
-                        self.resource.read_tiles(&region, out),
-                        |_| {sha256: Hash(out.span())}
-                    )
-                })
-            },
-        )
+        self.context.after_queue(py, timeout, |timeout| {
+            Output { out, len, has_gaps }.fill_array(
+                py,
+                || ArrayShape::of_tiles(layout, region.size),
+                |out| self.context.copy(py, len, timeout, || self.handle.read_tiles(&region, out)),
+            )
+        })
     }
 
     #[pyo3(signature = (offset, data, *, timeout=None))]
@@ -224,8 +232,8 @@ impl Resource {
         data: &Object,
         timeout: Option<f64>,
     ) -> Result {
-        self.context.finish_queue(py, timeout)?;
-        self.store_bytes(py, offset.0, None, data)
+        self.context
+            .after_queue(py, timeout, |timeout| self.store_bytes(py, offset.0, None, data, timeout))
     }
 
     #[pyo3(signature = (offset, size, *, timeout=None))]
@@ -236,8 +244,9 @@ impl Resource {
         size: U64,
         timeout: Option<f64>,
     ) -> Result<Object<'py>> {
-        self.context.finish_queue(py, timeout)?;
-        self.load_bytes(py, offset.0, size.0, None)
+        self.context.after_queue(py, timeout, |timeout| {
+            self.load_bytes(py, offset.0, size.0, None, timeout)
+        })
     }
 
     #[pyo3(signature = (data, subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None))]
@@ -258,11 +267,10 @@ impl Resource {
     ) -> Result {
         let texels =
             self.texels(subresource, [mip, layer, plane], r#box, pitch(row_pitch, depth_pitch))?;
-        self.context.finish_queue(data.py(), timeout)?;
-        match self.byte_range(&texels)? {
-            Some((offset, len)) => self.store_bytes(data.py(), offset, Some(len), data),
-            None => self.store_texels(&texels, data),
-        }
+        self.context.after_queue(data.py(), timeout, |timeout| match self.byte_range(&texels)? {
+            Some((offset, len)) => self.store_bytes(data.py(), offset, Some(len), data, timeout),
+            None => self.store_texels(&texels, data, timeout),
+        })
     }
 
     #[pyo3(signature = (subresource=U32(0), r#box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None))]
@@ -284,8 +292,7 @@ impl Resource {
     ) -> Result<Object<'py>> {
         let texels =
             self.texels(subresource, [mip, layer, plane], r#box, pitch(row_pitch, depth_pitch))?;
-        self.context.finish_queue(py, timeout)?;
-        self.load(py, &texels, out)
+        self.context.after_queue(py, timeout, |timeout| self.load(py, &texels, out, timeout))
     }
 
     #[pyo3(signature = (subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, timeout=None))]
@@ -305,12 +312,12 @@ impl Resource {
         let texels = self.texels(subresource, [mip, layer, plane], r#box, Pitch::TIGHT)?;
         let size = match self.byte_range(&texels)? {
             Some((_, len)) => [len, 1, 1],
-            None => self.resource.measure(texels.index, texels.area)?.map(u64::from),
+            None => self.handle.measure(texels.index, texels.area)?.map(u64::from),
         };
         check_room(size.iter().product())?;
         let array = call_python(py, "_arrays", "empty", (self.desc(), texels.index, size))?;
-        self.context.finish_queue(py, timeout)?;
-        self.load(py, &texels, Some(&array))
+        self.context
+            .after_queue(py, timeout, |timeout| self.load(py, &texels, Some(&array), timeout))
     }
 
     #[pyo3(signature = (data, subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None))]
@@ -330,7 +337,7 @@ impl Resource {
     ) -> Result {
         let texels =
             self.texels(subresource, [mip, layer, plane], r#box, pitch(row_pitch, depth_pitch))?;
-        self.store_texels(&Texels { is_strict: true, ..texels }, data)
+        self.store_texels(&Texels { is_strict: true, ..texels }, data, Timeout::NONE)
     }
 
     #[pyo3(signature = (subresource=U32(0), r#box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None))]
@@ -351,7 +358,11 @@ impl Resource {
     ) -> Result<Object<'py>> {
         let texels =
             self.texels(subresource, [mip, layer, plane], r#box, pitch(row_pitch, depth_pitch))?;
-        self.load_texels(py, &Texels { is_strict: true, ..texels }, out)
+        self.load_texels(py, &Texels { is_strict: true, ..texels }, out, Timeout::NONE)
+    }
+
+    fn _repr_svg_<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        call_python(this.py(), "_tile_map", "svg", (this,))
     }
 
     fn __hash__(&self) -> u32 {
@@ -361,6 +372,10 @@ impl Resource {
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
         call_python(this.py(), "_describe", "resource", (this,))
     }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Traversed {
+        self.context.traverse(&visit)
+    }
 }
 
 impl Resource {
@@ -368,34 +383,13 @@ impl Resource {
     fn mapped_runs_in(
         &self,
         py: Python<'_>,
-        tiles: std::ops::Range<u32>,
+        tiles: Range<u32>,
+        timeout: Timeout,
     ) -> Result<Vec<(u32, u32, u32, u32)>> {
-        let collect = || {
-            let mut runs: Vec<(u32, u32, u32, u32)> = Vec::new();
-            for (tile, target) in self.resource.tile_mappings()?.mapped(tiles.clone()) {
-                match runs.last_mut() {
-                    Some((first, count, heap, start))
-                        if (*first + *count, *heap, *start + *count)
-                            == (tile, target.heap.0, target.tile) =>
-                    {
-                        *count += 1
-                    }
-                    _ => match reserve(&mut runs, 1) {
-                        Ok(()) => runs.push((tile, 1, target.heap.0, target.tile)),
-                        Err(error) => return Ok(Err(error)),
-                    },
-                }
-            }
-            Ok(Ok(runs))
-        };
-        self.context.call(py, BRIEF, || {
-            record!(
-                self.context,
-                "get_tile_mappings" {pResource: self, first: tiles.start, end: tiles.end},
-                collect(),
-                |runs| {runs: runs.as_deref().ok().map(Runs)}
-            )
-        })?
+        let runs =
+            self.context.copy(py, BRIEF, timeout, || self.handle.mapped_runs(tiles.clone()))?;
+        check_room(runs.len() as u64 * PYTHON_BYTES_PER_RUN)?;
+        Ok(runs.into_iter().map(|run| (run.first, run.count, run.heap.0, run.heap_tile)).collect())
     }
 
     fn texels(
@@ -405,21 +399,21 @@ impl Resource {
         area: Option<&TexelBox>,
         pitch: Pitch,
     ) -> Result<Texels> {
-        let index = SubresourceArguments(index, parts).index(self.resource.layout())?;
+        let index = SubresourceArguments(index, parts).index(self.handle.layout())?;
         Ok(Texels { index, area: area.map(|area| area.0), pitch, is_strict: false })
     }
 
     fn shape(&self, &Texels { index, area, pitch, .. }: &Texels) -> Result<Option<ArrayShape>> {
-        let size = self.resource.measure(index, area)?;
-        Ok(Some(ArrayShape::of_box(self.resource.layout(), index, size)?.with_pitch(pitch)))
+        let size = self.handle.measure(index, area)?;
+        Ok(Some(ArrayShape::of_box(self.handle.layout(), index, size)?.with_pitch(pitch)))
     }
 
     /// For a buffer, the offset and length of the bytes that a box stands for.
     fn byte_range(&self, texels: &Texels) -> Result<Option<(u64, u64)>> {
-        if !self.resource.desc().is_buffer() {
+        if !self.handle.desc().is_buffer() {
             return Ok(None);
         }
-        let size = self.resource.layout().subresource(texels.index)?.packed_bytes;
+        let size = self.handle.layout().subresource(texels.index)?.packed_bytes;
         match texels.area {
             None => Ok(Some((0, size))),
             Some(tilemem::TexelBox { start: [left, 0, 0], end: [right, 1, 1] }) => {
@@ -429,7 +423,14 @@ impl Resource {
         }
     }
 
-    fn store_bytes(&self, py: Python<'_>, offset: u64, len: Option<u64>, data: &Object) -> Result {
+    fn store_bytes(
+        &self,
+        py: Python<'_>,
+        offset: u64,
+        len: Option<u64>,
+        data: &Object,
+        timeout: Timeout,
+    ) -> Result {
         with_input(data, |data| match len {
             Some(expected) if expected != data.len() => Err(tilemem::Error::Mismatch {
                 what: tilemem::Quantity::DataSize,
@@ -437,42 +438,21 @@ impl Resource {
                 expected,
             }
             .into()),
-            _ => self.context.call(py, data.len(), || {
-                record!(
-                    self.context,
-                    "write_bytes" {
-                        pResource: self, offset: offset, size: data.len(), data: Data(data.span())
-                    },
-                    self.resource.write_bytes(offset, data)
-                )
-            }),
+            _ => {
+                self.context.copy(py, data.len(), timeout, || self.handle.write_bytes(offset, data))
+            }
         })
     }
 
-    fn store_texels(&self, texels: &Texels, data: &Object) -> Result {
+    fn store_texels(&self, texels: &Texels, data: &Object, timeout: Timeout) -> Result {
         let &Texels { index, area, pitch, is_strict } = texels;
-        let op = if is_strict { "write_to_subresource" } else { "write" };
         with_array(
             data,
             || self.shape(texels),
             |input| {
-                self.context.call(data.py(), input.len(), || {
-                    record!(
-                        self.context,
-                        op {
-                            pResource: self,
-                            Subresource: index,
-                            pBox: area,
-                            RowPitch: pitch.row,
-                            DepthPitch: pitch.slice,
-                            size: input.len(),
-                            data: Data(input.span())
-                        },
-                        match is_strict {
-                            true => self.resource.write_to_subresource(index, area, input, pitch),
-                            false => self.resource.write(index, area, input, pitch),
-                        }
-                    )
+                self.context.copy(data.py(), input.len(), timeout, || match is_strict {
+                    true => self.handle.write_to_subresource(index, area, input, pitch),
+                    false => self.handle.write(index, area, input, pitch),
                 })
             },
         )
@@ -483,10 +463,11 @@ impl Resource {
         py: Python<'py>,
         texels: &Texels,
         out: Option<&Object<'py>>,
+        timeout: Timeout,
     ) -> Result<Object<'py>> {
         match self.byte_range(texels)? {
-            Some((offset, len)) => self.load_bytes(py, offset, len, out),
-            None => self.load_texels(py, texels, out),
+            Some((offset, len)) => self.load_bytes(py, offset, len, out, timeout),
+            None => self.load_texels(py, texels, out, timeout),
         }
     }
 
@@ -496,25 +477,16 @@ impl Resource {
         offset: u64,
         len: u64,
         out: Option<&Object<'py>>,
+        timeout: Timeout,
     ) -> Result<Object<'py>> {
         // An empty read at the end checks the range before a result of that size is made.
-        if let Err(error) = self.resource.read_bytes(offset.saturating_add(len), &mut [])
-            && error != tilemem::Error::Busy
-        {
-            return Ok(
-                record!(self.context, "read_bytes" {pResource: self, offset: offset, size: len}, Err(error))?,
-            );
+        let (desc, end) = (self.handle.desc(), offset.saturating_add(len));
+        if end > desc.width || !desc.is_buffer() {
+            self.handle.read_bytes(end, &mut [])?;
         }
         Output { out, len, has_gaps: false }.fill(py, |out| {
             let out = out.first(len)?;
-            self.context.call(py, len, || {
-                record!(
-                    self.context,
-                    "read_bytes" {pResource: self, offset: offset, size: len},
-                    self.resource.read_bytes(offset, out),
-                    |_| {sha256: Hash(out.span())}
-                )
-            })
+            self.context.copy(py, len, timeout, || self.handle.read_bytes(offset, out))
         })
     }
 
@@ -523,36 +495,20 @@ impl Resource {
         py: Python<'py>,
         texels: &Texels,
         out: Option<&Object<'py>>,
+        timeout: Timeout,
     ) -> Result<Object<'py>> {
         let &Texels { index, area, pitch, is_strict } = texels;
-        let len = pitch.measure(self.resource.measure(index, area)?)?.1;
-        let (op, has_gaps) =
-            (if is_strict { "read_from_subresource" } else { "read" }, pitch != Pitch::TIGHT);
+        let len = pitch.measure(self.handle.measure(index, area)?)?.1;
+        let has_gaps = pitch != Pitch::TIGHT;
         Output { out, len, has_gaps }.fill_array(
             py,
             || self.shape(texels),
             |out| {
-                self.context.call(py, len, || {
-                    record!(
-                        self.context,
-                        op {
-                            pResource: self, Subresource: index, pBox: area, RowPitch: pitch.row,
-                            DepthPitch: pitch.slice, size: out.span().len(),
-                            data: kept(out, len, has_gaps)
-                        },
-                        match is_strict {
-                            true => self.resource.read_from_subresource(index, area, out, pitch),
-                            false => self.resource.read(index, area, out, pitch),
-                        },
-                        |_| {sha256: Hash(out.span())}
-                    )
+                self.context.copy(py, len, timeout, || match is_strict {
+                    true => self.handle.read_from_subresource(index, area, out, pitch),
+                    false => self.handle.read(index, area, out, pitch),
                 })
             },
         )
     }
-}
-
-/// What `out` holds before a read of `len` bytes, if some of that will stay and so be hashed.
-fn kept(out: Target<'_>, len: u64, has_gaps: bool) -> Option<Data<'_>> {
-    (has_gaps || out.span().len() as u64 > len).then(|| Data(out.span()))
 }

@@ -83,6 +83,11 @@ impl TileRegion {
         Ok(tilemem::TileRegion { start: start.in_subresource(subresource), ..self.region })
     }
 
+    /// A run has no sides.
+    fn side(&self, axis: usize) -> Option<u32> {
+        if let TileRegionSize::Box(sides) = self.region.size { Some(sides[axis]) } else { None }
+    }
+
     fn recipe(&self) -> Recipe {
         let TileCoordinate { x, y, z, subresource } = self.region.start;
         let (method, size) = match self.region.size {
@@ -148,6 +153,56 @@ impl TileRegion {
     }
 
     #[getter]
+    fn x(&self) -> u32 {
+        self.region.start.x
+    }
+
+    #[getter]
+    fn y(&self) -> u32 {
+        self.region.start.y
+    }
+
+    #[getter]
+    fn z(&self) -> u32 {
+        self.region.start.z
+    }
+
+    #[getter]
+    fn subresource(&self) -> u32 {
+        self.region.start.subresource
+    }
+
+    #[getter]
+    fn mip(&self) -> Option<u32> {
+        self.mip_and_layer[0]
+    }
+
+    #[getter]
+    fn layer(&self) -> Option<u32> {
+        self.mip_and_layer[1]
+    }
+
+    #[getter]
+    fn width(&self) -> Option<u32> {
+        self.side(0)
+    }
+
+    #[getter]
+    fn height(&self) -> Option<u32> {
+        self.side(1)
+    }
+
+    #[getter]
+    fn depth(&self) -> Option<u32> {
+        self.side(2)
+    }
+
+    #[getter]
+    fn count(&self) -> u64 {
+        self.tile_count()
+    }
+
+    #[getter]
     fn tile_count(&self) -> u64 {
         self.region.tile_count()
     }
@@ -172,13 +227,13 @@ impl TileRange {
     }
 
     fn recipe(&self) -> Recipe {
-        let (method, offset) = match self.0.kind {
-            TileRangeKind::From(offset) => (None, Some(offset)),
-            TileRangeKind::Reuse(offset) => (Some("reuse"), Some(offset)),
-            TileRangeKind::Null => (Some("null"), None),
-            TileRangeKind::Skip => (Some("skip"), None),
+        let method = match self.0.kind {
+            TileRangeKind::From(_) => None,
+            TileRangeKind::Reuse(_) => Some("reuse"),
+            TileRangeKind::Null => Some("null"),
+            TileRangeKind::Skip => Some("skip"),
         };
-        let offset = offset.map(|_| ("offset", offset));
+        let offset = self.offset().map(|offset| ("offset", Some(offset)));
         Recipe { method, keywords: offset.into_iter().chain([("count", self.0.count)]).collect() }
     }
 }
@@ -208,6 +263,19 @@ impl TileRange {
     #[pyo3(signature = (count=None))]
     fn skip(count: Option<U32>) -> Self {
         Self::of(TileRangeKind::Skip, count)
+    }
+
+    #[getter]
+    fn offset(&self) -> Option<u32> {
+        match self.0.kind {
+            TileRangeKind::From(offset) | TileRangeKind::Reuse(offset) => Some(offset),
+            TileRangeKind::Null | TileRangeKind::Skip => None,
+        }
+    }
+
+    #[getter]
+    fn count(&self) -> Option<u32> {
+        self.0.count
     }
 
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> Reduced<'py> {
@@ -255,6 +323,66 @@ impl TexelBox {
             end[axis] = far.map_or(sized, |edge| edge.0);
         }
         Ok(Self(tilemem::TexelBox { start, end }))
+    }
+
+    #[getter]
+    fn x(&self) -> u32 {
+        self.0.start[0]
+    }
+
+    #[getter]
+    fn y(&self) -> u32 {
+        self.0.start[1]
+    }
+
+    #[getter]
+    fn z(&self) -> u32 {
+        self.0.start[2]
+    }
+
+    #[getter]
+    fn width(&self) -> u32 {
+        self.0.end[0].saturating_sub(self.0.start[0])
+    }
+
+    #[getter]
+    fn height(&self) -> u32 {
+        self.0.end[1].saturating_sub(self.0.start[1])
+    }
+
+    #[getter]
+    fn depth(&self) -> u32 {
+        self.0.end[2].saturating_sub(self.0.start[2])
+    }
+
+    #[getter]
+    fn left(&self) -> u32 {
+        self.0.start[0]
+    }
+
+    #[getter]
+    fn top(&self) -> u32 {
+        self.0.start[1]
+    }
+
+    #[getter]
+    fn front(&self) -> u32 {
+        self.0.start[2]
+    }
+
+    #[getter]
+    fn right(&self) -> u32 {
+        self.0.end[0]
+    }
+
+    #[getter]
+    fn bottom(&self) -> u32 {
+        self.0.end[1]
+    }
+
+    #[getter]
+    fn back(&self) -> u32 {
+        self.0.end[2]
     }
 
     #[getter]

@@ -61,9 +61,6 @@ impl Streamer {
         read_threads: U32,
     ) -> Result<Self> {
         let context = device.context.clone();
-        if context.recorder().is_some() {
-            return Err(Error::invalid("a streamer's calls cannot be recorded"));
-        }
         let pool = match pool.cast::<Heap>() {
             Ok(heap) => {
                 context.check_owns(&heap.get().context).map(|()| heap.get().handle().clone())?

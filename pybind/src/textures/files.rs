@@ -60,11 +60,3 @@ pub fn with_progress(
     });
     raised.map_or_else(|| Ok(result?), |raised| Err(raised.into()))
 }
-
-/// Lets [`Context::call`](crate::context::Context::call) see that the device was busy.
-pub fn unless_busy(result: Result) -> tilemem::Result<Result> {
-    match result {
-        Err(Error::Core(tilemem::Error::Busy)) => Err(tilemem::Error::Busy),
-        result => Ok(result),
-    }
-}

@@ -7,7 +7,7 @@ use pyo3::types::PyBytes;
 use tilemem::{TILE_SIZE, TileCoordinate};
 use tilemem_host::files::{self, FileError, Problem, Shape};
 
-use super::files::{unless_busy, with_progress};
+use super::files::with_progress;
 use crate::context::{UNBOUNDED, copying};
 use crate::convert::{Buffer, U32, call_python, check_room};
 use crate::device::{Device, Resource};
@@ -48,10 +48,13 @@ pub fn save_dds(
     progress: Option<Py<PyAny>>,
     timeout: Option<f64>,
 ) -> Result {
-    let Resource { resource, context } = resource;
-    context.finish_queue(py, timeout)?;
-    let save = |progress: files::Progress| files::save_dds(resource, cube, &path, progress);
-    context.call(py, UNBOUNDED, || unless_busy(with_progress(progress.as_ref(), save)))?
+    let (context, resource) = (&resource.context, resource.handle());
+    let save = |core: &tilemem::Resource| {
+        with_progress(progress.as_ref(), |progress| files::save_dds(core, cube, &path, progress))
+    };
+    context.after_queue(py, timeout, |timeout| {
+        context.copy(py, UNBOUNDED, timeout, || resource.with(|_, core| Ok(save(core))))?
+    })
 }
 
 #[pymethods]
@@ -139,19 +142,12 @@ impl Texture {
         if target.is_instance_of::<Device>() {
             target = target.call_method1("create_committed_resource", (self.desc(),))?;
         }
-        let Resource { resource, context } = target.cast::<Resource>().map_err(PyErr::from)?.get();
-        context.finish_queue(py, timeout)?;
-        if context.recorder().is_some() {
-            // A recording needs the bytes, so they go the way of any other write.
-            self.0.check_fits(resource)?;
-            for index in 0..resource.layout().subresource_count() {
-                let data = self.subresource(py, U32(index), None, None, None, None)?;
-                target.call_method1("write", (data, index))?;
-            }
-            return Ok(target);
-        }
-        let upload = || unless_busy(self.0.upload(resource).map_err(Error::from));
-        context.call(py, self.packed_bytes(), upload)??;
+        let resource = target.cast::<Resource>().map_err(PyErr::from)?.get();
+        let upload = || resource.handle().with(|_, core| Ok(self.0.upload(core)));
+        let context = &resource.context;
+        context.after_queue(py, timeout, |timeout| {
+            Ok(context.copy(py, UNBOUNDED, timeout, upload)??)
+        })?;
         Ok(target)
     }
 
