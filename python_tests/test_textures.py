@@ -82,7 +82,7 @@ def test_mips_are_means_and_three_channels_get_alpha():
     layers = np.stack([rows, rows + 1])[..., np.newaxis].repeat(3, axis=3)
     texture = tm.texture_from_array(layers, mips=True)
     assert texture.desc.mip_levels == 3
-    assert list(texture.subresource(mip=1, layer=1)) == [16, 16, 16, 255, 101, 101, 101, 255]
+    assert list(texture.subresource(mip=1, layer=1)) == [33, 33, 33, 255, 65, 65, 65, 255]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_bad_files_name_their_cause(tmp_path):
         (b"", "not a DDS"),
         (png[:1000], "truncated"),
         (png[:12] + bytes(100), "cannot be decoded"),
-        (dds, "24-bit RGB"),
+        (dds[:-1], "truncated"),
         (dds[:12] + struct.pack("<I", 1 << 30), "truncated"),
     ]:
         path.write_bytes(contents)

@@ -4,8 +4,10 @@ use std::alloc::{Layout, alloc_zeroed, dealloc};
 use std::ptr::NonNull;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 use memmap2::{MmapMut, MmapRaw};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 use tilemem::Span;
 
 pub(crate) const CACHE_LINE: usize = 64;
@@ -14,24 +16,53 @@ const HUGE_PAGE: usize = 2 << 20;
 const MAP_FROM: usize = 256 << 10;
 /// Up to here nobody needs to ask how much memory the machine has.
 const ALWAYS_FITS: u64 = 64 << 20;
+/// Asking takes several system calls, so an answer that says yes is believed for this long.
+const ASK_EVERY_MS: u64 = 250;
 
 /// The bytes of all [`Pages`] in the process.
 static HELD: AtomicU64 = AtomicU64::new(0);
 
-/// Whether the machine could hold `bytes` on top of what tilemem already has.
+/// Whether the process could have `bytes` on top of what tilemem already has.
 ///
 /// Systems promise more memory than they have, and kill a process that then uses it.
 pub fn fits_in_memory(bytes: u64) -> bool {
-    static LIMIT: LazyLock<u64> = LazyLock::new(|| {
-        let Ok(mut system) = sysinfo::System::new() else { return u64::MAX };
-        system.refresh_memory();
-        let memory =
-            system.cgroup_limits().map_or(system.total_memory(), |group| group.total_memory);
-        // Zero means that the system does not say.
-        if memory == 0 { u64::MAX } else { memory + system.total_swap() }
-    });
-    let total = HELD.load(Ordering::Relaxed).saturating_add(bytes);
-    total <= ALWAYS_FITS || total <= *LIMIT
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    /// The last answer of [`room`], and when it was given, in milliseconds from `START`.
+    static ROOM: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+
+    let held = HELD.load(Ordering::Relaxed);
+    let total = held.saturating_add(bytes);
+    if total <= ALWAYS_FITS {
+        return true;
+    }
+    let now = START.elapsed().as_millis() as u64;
+    let [known, asked_at] = ROOM.each_ref().map(|value| value.load(Ordering::Relaxed));
+    if total <= known && now.saturating_sub(asked_at) < ASK_EVERY_MS {
+        return true;
+    }
+    let room = room(held).unwrap_or(u64::MAX);
+    ROOM[0].store(room, Ordering::Relaxed);
+    ROOM[1].store(now, Ordering::Relaxed);
+    total <= room
+}
+
+/// The most that all [`Pages`] could take now, `held` bytes of which exist. `None` if the system
+/// does not say.
+fn room(held: u64) -> Option<u64> {
+    let (mut system, pid) = (sysinfo::System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory();
+    let only_memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_memory);
+    let process = system.process(pid).filter(|_| system.total_memory() > 0)?;
+    let mut available = system.available_memory() + system.free_swap();
+    if let Some(group) =
+        process.cgroup_limits().filter(|it| it.total_memory < system.total_memory())
+    {
+        // A group's cached files count as used, but give way.
+        available = available.min(group.total_memory.saturating_sub(group.rss));
+    }
+    // Pages that have been touched are already missing from what is available.
+    Some(available + held.min(process.memory()))
 }
 
 /// Asks for huge pages behind `memory`, where the system has them. Large copies are much faster so.
@@ -55,6 +86,12 @@ pub struct Pages {
     start: NonNull<u8>,
     len: usize,
     owner: Owner,
+}
+
+impl std::fmt::Debug for Pages {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Pages({} bytes)", self.len)
+    }
 }
 
 enum Owner {

@@ -10,7 +10,7 @@ use common::*;
 use tilemem::Format::*;
 use tilemem::*;
 use tilemem_host::Host;
-use tilemem_host::files::{AlphaMode, Problem, Shape, Texture, no_progress};
+use tilemem_host::files::{AlphaMode, FileType, Problem, Shape, Texture, no_progress};
 
 const TILE: usize = TILE_SIZE as usize;
 
@@ -18,6 +18,10 @@ fn baked(texture: &Texture) -> Vec<u8> {
     let file = file_of(b"");
     texture.bake(file.path(), &mut no_progress).unwrap();
     fs::read(file.path()).unwrap()
+}
+
+fn compressed(texture: &Texture) -> Vec<u8> {
+    texture.encode(FileType::Baked, true, &mut no_progress).unwrap()
 }
 
 fn descs() -> [ResourceDesc; 9] {
@@ -132,17 +136,79 @@ fn a_box_is_the_same_from_tiles_and_from_rows() {
 
 #[test]
 fn every_byte_is_checked() {
-    let whole =
-        baked(&noise_texture(ResourceDesc::texture_2d(R32_UINT, 130, 128).with_mip_levels(3)));
-    for at in (12..200).chain((200..whole.len()).step_by(1021)).chain([whole.len() - 1]) {
-        let mut flipped = whole.clone();
-        flipped[at] ^= 0x10;
-        let message = refusal(&flipped);
-        assert!(message.contains("damaged") || message.contains("truncated"), "{at}: {message}");
+    let desc = ResourceDesc::texture_2d(R32_UINT, 130, 128).with_mip_levels(3);
+    for whole in [baked(&noise_texture(desc)), compressed(&noise_texture(desc))] {
+        for at in (12..240).chain((240..whole.len()).step_by(1021)).chain([whole.len() - 1]) {
+            let mut flipped = whole.clone();
+            flipped[at] ^= 0x10;
+            let message = refusal(&flipped);
+            assert!(
+                message.contains("damaged") || message.contains("truncated"),
+                "{at}: {message}"
+            );
+        }
+        assert_says(refusal(&whole[..whole.len() - 1]), "truncated");
+        assert_says(refusal(&[&whole[..], b"!"].concat()), "follow its end");
+        assert_says(
+            refusal(&[&whole[..8], &[3], &whole[9..]].concat()),
+            "version 3, which is newer",
+        );
     }
-    assert_says(refusal(&whole[..whole.len() - 1]), "truncated");
-    assert_says(refusal(&[&whole[..], b"!"].concat()), "follow its end");
-    assert_says(refusal(&[&whole[..8], &[2], &whole[9..]].concat()), "version 2, which is newer");
+}
+
+#[test]
+fn a_compressed_tile_is_nothing_or_itself_or_a_frame() {
+    let tiles = [vec![0; TILE], noise(TILE), b"pattern.".repeat(TILE / 8)];
+    let shape = Shape::new(&ResourceDesc::texture_2d(R8_UNORM, 256, 768)).unwrap();
+    let file = compressed(&Texture::from_bytes(shape, tiles.concat()).unwrap());
+    let frame = &file[4096 + TILE..];
+    assert_eq!(zstd::decode_all(frame).unwrap(), tiles[2]);
+    assert!(file[4096..][..TILE] == tiles[1]);
+    let checksums = [0, crc32fast::hash(&tiles[1]), crc32fast::hash(frame)];
+    assert_eq!(
+        file[84 + 32..][..24],
+        words(&[checksums, [0, TILE as u32, frame.len() as u32]].concat())
+    );
+    assert_eq!((file[8], file[64]), (2, 1));
+}
+
+#[test]
+fn compression_changes_no_texel() {
+    for desc in descs().into_iter().chain([ResourceDesc::texture_2d(R32_UINT, 2048, 1100)]) {
+        let shape = Shape::new(&desc).unwrap();
+        let texels =
+            noise(shape.packed_bytes() as usize).iter().map(|byte| byte / 100).collect::<Vec<_>>();
+        let texture = Texture::from_bytes(shape, texels).unwrap();
+        let (plain, file) = (baked(&texture), compressed(&texture));
+        assert!(file.len() < plain.len() / 2, "{desc:?}");
+        assert!(baked(&open(&file).unwrap()) == plain, "{desc:?}");
+    }
+}
+
+#[test]
+fn a_function_bakes_as_its_texels_do() {
+    for texture in descs().map(noise_texture) {
+        let source = texture.clone();
+        let fill = move |subresource, tile: Option<[u32; 3]>, out: &mut [u8]| match tile {
+            Some([x, y, z]) => Ok(source.read_tiles(TileCoordinate { x, y, z, subresource }, out)?),
+            None => Ok(source.read(subresource, None, out)?),
+        };
+        assert!(baked(&Texture::from_fn(*texture.shape(), fill)) == baked(&texture), "{texture:?}");
+    }
+}
+
+#[test]
+fn a_damaged_file_leaves_the_target_of_an_upload_alone() {
+    let desc = ResourceDesc::texture_2d(R32_UINT, 1024, 1024);
+    let mut file = baked(&noise_texture(desc));
+    *file.last_mut().unwrap() ^= 1;
+    let host = Host::new();
+    let device = host.device();
+    let resource = device.create_committed_resource(&desc, HeapType::Default).unwrap();
+    assert_says(open(&file).unwrap().upload(&resource).unwrap_err().to_string(), "checksum");
+    let mut texels = vec![1; 4 << 20];
+    resource.read(0, None, &mut texels, Pitch::TIGHT).unwrap();
+    assert!(texels.iter().all(|&byte| byte == 0));
 }
 
 /// The fixture is never to be made again: files that users have baked must keep opening.
@@ -157,6 +223,7 @@ fn version_1_still_opens() {
     let texture = Texture::open(&path).unwrap();
     assert_eq!(*texture.shape(), shape);
     assert!(subresources(&texture).concat() == texels);
+    assert!(baked(&texture) == fs::read(path).unwrap(), "what needs nothing new stays version 1");
 }
 
 #[test]

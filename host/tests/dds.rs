@@ -6,7 +6,7 @@ use common::*;
 use tilemem::Format::{self, *};
 use tilemem::{HeapType, ResourceDesc};
 use tilemem_host::Host;
-use tilemem_host::files::{AlphaMode, Problem, Texture, no_progress, save_dds};
+use tilemem_host::files::{AlphaMode, FileType, Problem, Texture, no_progress, save_dds};
 
 const FLAG_PITCH: u32 = 0x8;
 const FLAG_MIPS: u32 = 0x2_0000;
@@ -95,15 +95,111 @@ fn legacy_formats_get_their_dxgi_equals() {
 }
 
 #[test]
+fn texels_that_dxgi_lacks_are_converted_as_directxtex_does() {
+    let masks = |flags, bits, [r, g, b, a]: [u32; 4]| [flags, 0, bits, r, g, b, a];
+    let ten_bits = [0x3FF, 0xF_FC00, 0x3FF0_0000, 0xC000_0000];
+    let cases: [(_, _, &[u8], &[u8]); 15] = [
+        (masks(0x40, 24, [0xFF_0000, 0xFF00, 0xFF, 0]), R8G8B8A8_UNORM, b"BGR", b"RGB\xFF"),
+        (masks(0x40, 24, [0xFF, 0xFF00, 0xFF_0000, 0]), R8G8B8A8_UNORM, b"RGB", b"RGB\xFF"),
+        (four_cc(&[20, 0, 0, 0]), R8G8B8A8_UNORM, b"BGR", b"RGB\xFF"),
+        (masks(0x40, 32, [0xFF, 0xFF00, 0xFF_0000, 0]), R8G8B8A8_UNORM, b"RGB?", b"RGB\xFF"),
+        (
+            masks(0x40, 32, [0xFF, 0xFF00, 0xFF_0000, 0xFF << 24]),
+            R8G8B8A8_UNORM,
+            b"RGB?",
+            b"RGB\xFF",
+        ),
+        (masks(0x40, 32, [0xFF_0000, 0xFF00, 0xFF, 0xFF << 24]), B8G8R8X8_UNORM, b"BGR?", b"BGR?"),
+        (masks(0x40, 16, [0x7C00, 0x3E0, 0x1F, 0]), B5G5R5A1_UNORM, &[0x34, 0x12], &[0x34, 0x92]),
+        (masks(0x40, 16, [0xF00, 0xF0, 0xF, 0]), B4G4R4A4_UNORM, &[0x34, 0x12], &[0x34, 0xF2]),
+        (masks(0x2_0001, 8, [0xF, 0, 0, 0xF0]), B4G4R4A4_UNORM, &[0xA3], &[0x33, 0xA3]),
+        (masks(0x40, 8, [0xE0, 0x1C, 0x3, 0]), B5G6R5_UNORM, &[0xE1], &[0x0A, 0xF8]),
+        (masks(0x41, 16, [0xE0, 0x1C, 0x3, 0xFF00]), R8G8B8A8_UNORM, &[0x25, 9], &[36, 36, 85, 9]),
+        (masks(0x41, 32, ten_bits), R10G10B10A2_UNORM, &[0, 0, 0xF0, 0x7F], &[0xFF, 3, 0, 0x40]),
+        (
+            masks(0x4_0000, 32, [0xFF, 0xFF00, 0xFF_0000, 0]),
+            R8G8B8A8_UNORM,
+            &[1, 255, 7, 0],
+            &[7, 129, 127, 255],
+        ),
+        (masks(0x2_0001, 16, [0xFF, 0, 0, 0xFF00]), R8G8_UNORM, b"LA", b"LA"),
+        (four_cc(b"UYVY"), YUY2, b"UyVY", b"yUYV"),
+    ];
+    for (pixel, format, stored, texel) in cases {
+        let texture = open(&legacy(pixel, 1, 3).with(&stored.repeat(3))).unwrap();
+        assert_eq!(texture.shape().desc().format, format);
+        assert_eq!(subresources(&texture), [texel.repeat(3)], "{pixel:x?}");
+    }
+
+    let mut from_gimp = legacy(masks(0x41, 32, ten_bits), 1, 1).with(&[1, 2, 3, 4]);
+    from_gimp[32..40].copy_from_slice(b"GIMP-DDS");
+    assert_eq!(subresources(&open(&from_gimp).unwrap()), [[1, 2, 3, 4]]);
+}
+
+#[test]
+fn a_palette_is_looked_up() {
+    let palette = noise(1024);
+    let texels = |pixel, indices: &[u8]| {
+        subresources(&open(&legacy(pixel, 2, 1).with(&[&palette, indices].concat())).unwrap())
+            .concat()
+    };
+    assert_eq!(
+        texels([0x20, 0, 8, 0, 0, 0, 0], &[255, 1]),
+        [&palette[1020..], &palette[4..8]].concat()
+    );
+    assert_eq!(
+        texels([0x21, 0, 16, 0, 0, 0, 0xFF00], &[1, 9, 1, 9]),
+        [&palette[4..7], &[9]].concat().repeat(2)
+    );
+}
+
+#[test]
+fn only_nvidias_signature_makes_its_flag_mean_srgb() {
+    let mut file = legacy([0x4000_0040, 0, 24, 0xFF_0000, 0xFF00, 0xFF, 0], 1, 1).with(b"BGR");
+    assert_eq!(open(&file).unwrap().shape().desc().format, R8G8B8A8_UNORM);
+    file[68..72].copy_from_slice(b"NVTT");
+    assert_eq!(open(&file).unwrap().shape().desc().format, R8G8B8A8_UNORM_SRGB);
+}
+
+#[test]
+fn a_channel_code_is_never_dropped() {
+    // Alpha is 200, and the colour is cyan.
+    let block = [200, 200, 0, 0, 0, 0, 0, 0, 0xFF, 0x07, 0xFF, 0x07, 0, 0, 0, 0];
+    let texture = open(&legacy(four_cc(b"RXGB"), 4, 4).with(&block)).unwrap();
+    assert_eq!(texture.decode(0, 0, None).unwrap().bytes[..4], [200, 255, 255, 255]);
+    for file_type in [FileType::Dds, FileType::Ktx2, FileType::Baked] {
+        assert_eq!(&encoded(&saved_as(&texture, file_type), FileType::Dds)[84..88], b"RXGB");
+    }
+    assert_says(refusal_to_save(&texture.as_srgb().unwrap(), FileType::Dds), "RXGB");
+
+    let mut ycocg = legacy(four_cc(b"DXT5"), 4, 4).with(&block);
+    ycocg[32..48].copy_from_slice(b"GIMP-DDS\x5C\x09\x03\0YCG1");
+    let texture = saved_as(&open(&ycocg).unwrap(), FileType::Baked);
+    assert_eq!(encoded(&texture, FileType::Dds)[32..48], ycocg[32..48]);
+    assert_says(refusal_to_save(&texture, FileType::Ktx2), "YCG1");
+}
+
+#[test]
+fn the_older_header_is_written_where_it_says_the_same() {
+    let pixel_format = |desc| encoded(&noise_texture(desc), FileType::Dds)[80..108].to_vec();
+    let square = |format| ResourceDesc::texture_2d(format, 4, 4);
+    assert_eq!(pixel_format(square(BC1_UNORM).with_mip_levels(0)), words(&four_cc(b"DXT1")));
+    assert_eq!(pixel_format(ResourceDesc::texture_3d(R8G8B8A8_UNORM, 2, 2, 2)), words(&RGBA));
+    for desc in
+        [square(BC1_UNORM_SRGB), square(BC1_UNORM).with_array_size(2), square(R10G10B10A2_UNORM)]
+    {
+        assert_eq!(pixel_format(desc), words(&four_cc(b"DX10")));
+    }
+}
+
+#[test]
 fn formats_with_no_equal_are_refused_by_name() {
-    let astc = Dds { dx10: Some([134, 3, 0, 1, 0]), ..legacy(four_cc(b"DX10"), 4, 4) };
+    let xbox = Dds { dx10: Some([116, 3, 0, 1, 0]), ..legacy(four_cc(b"DX10"), 4, 4) };
     for (dds, name) in [
-        (legacy([0x40, 0, 24, 0xFF_0000, 0xFF00, 0xFF, 0], 4, 4), "R8G8B8 (24-bit RGB)"),
-        (legacy([0x40, 0, 16, 0x7C00, 0x3E0, 0x1F, 0], 4, 4), "X1R5G5B5"),
-        (legacy([0x2_0001, 0, 8, 0xF, 0, 0, 0xF0], 4, 4), "A4L4"),
-        (legacy([0x20, 0, 8, 0, 0, 0, 0], 4, 4), "8-bit palette"),
-        (legacy(four_cc(b"ETC2"), 4, 4), "ETC2"),
-        (astc, "ASTC_4x4"),
+        (legacy([0x200, 0, 24, 0xFF_0000, 0xFF00, 0xFF, 0], 4, 4), "Y8U8V8 (24-bit YUV)"),
+        (legacy([0x8, 0, 4, 0, 0, 0, 0], 4, 4), "4-bit palette"),
+        (legacy(four_cc(b"CTX1"), 4, 4), "CTX1"),
+        (xbox, "R10G10B10_7E3_A2_FLOAT"),
     ] {
         let message = refusal(&dds.with(&[0; 64]));
         assert_says(message.clone(), name);

@@ -32,7 +32,9 @@ mod _native {
     #[pymodule_export]
     use crate::swizzle::{Pattern, kernels, swizzle, unswizzle};
     #[pymodule_export]
-    use crate::textures::{Texture, open_texture, save_dds};
+    use crate::textures::{
+        Texture, TextureFormat, open_texture, parse_texture, save_dds, write_file,
+    };
 
     #[pymodule_export]
     const TILE_SIZE: u64 = tilemem::TILE_SIZE;

@@ -1,8 +1,8 @@
 //! Boxes of a subresource, in the units of a file: bytes, rows of elements, and slices.
 
-use tilemem::{Subresource, TexelBox};
+use tilemem::{Subresource, TILE_SIZE, TexelBox};
 
-use super::Shape;
+use super::{Result, Shape};
 
 /// About as much as a large job reads at a time, so that it is still in the cache when written.
 pub(super) const BAND_BYTES: u32 = 1 << 20;
@@ -23,16 +23,16 @@ impl Area {
 
     /// A box given in texels, on the corners of blocks; `None` is the whole subresource.
     pub fn checked(shape: &Shape, index: u32, texels: Option<TexelBox>) -> tilemem::Result<Self> {
-        let subresource = shape.layout().subresource(index)?;
+        let subresource = shape.subresource(index)?;
         let (corner, size) =
-            TexelBox::locate(texels, subresource.elements, subresource.format.block())?;
+            TexelBox::locate(texels, subresource.elements, shape.block(&subresource))?;
         let [corner, size] = [corner, size].map(|size| size.to_bytes(subresource.element_bytes).0);
         Ok(Self { subresource: index, corner, size })
     }
 
     /// Every subresource, in bands of whole rows that cut no tile.
     pub fn bands(shape: &Shape) -> impl Iterator<Item = Self> {
-        shape.layout().subresources().zip(0..).flat_map(|(subresource, index)| {
+        shape.subresources().zip(0..).flat_map(|(subresource, index)| {
             let whole = Self::whole(index, &subresource);
             let tile = shape.grid(&subresource).map(|_| shape.tile_size());
             let ([_, rows, slices], [row_bytes, height, _]) = (tile.unwrap_or([1; 3]), whole.size);
@@ -59,6 +59,25 @@ impl Area {
         let corner: [u32; 3] = std::array::from_fn(|axis| self.corner[axis].max(start[axis]));
         let end = |axis: usize| (self.corner[axis] + self.size[axis]).min(start[axis] + size[axis]);
         Self { corner, size: std::array::from_fn(|axis| end(axis) - corner[axis]), ..self }
+    }
+
+    /// Reads it to the start of an image with the pitches `to`, out of the tiles that it meets.
+    /// `read_tile` fills a buffer with the tile at a position.
+    pub fn read_from_tiles(
+        self,
+        tile: [u32; 3],
+        (out, to): (&mut [u8], [usize; 2]),
+        mut read_tile: impl FnMut([u32; 3], &mut [u8]) -> Result,
+    ) -> Result {
+        let mut bytes = vec![0; TILE_SIZE as usize];
+        self.cells(tile).try_for_each(|(position, part)| {
+            read_tile(position, &mut bytes)?;
+            let corner = std::array::from_fn(|axis| position[axis] * tile[axis]);
+            let from = &bytes[part.offset_from(corner, pitches(tile))..];
+            let out = &mut out[part.offset_from(self.corner, to)..];
+            copy_box((out, to), (from, pitches(tile)), part.size);
+            Ok(())
+        })
     }
 
     pub fn bytes(&self) -> usize {

@@ -1,7 +1,7 @@
-//! Texture files: DDS, KTX2, and baked files, which hold tiles in CopyTiles order.
+//! Texture files: DDS, KTX2, images, and baked files, which hold tiles in CopyTiles order.
 //!
-//! Opening a file reads and checks only its header. Texels are read as they are asked for, by
-//! positioned reads and never through a memory map, so a file that shrinks is an error.
+//! Opening any but an image reads and checks only its header. Texels are read as they are asked
+//! for, by positioned reads and never through a memory map, so a file that shrinks is an error.
 //!
 //! ```
 //! use tilemem::{Format, ResourceDesc};
@@ -22,20 +22,31 @@
 
 mod area;
 mod baked;
-mod bytes;
+mod convert;
 mod dds;
+mod decode;
 mod error;
+mod format;
+mod image;
+mod input;
 mod ktx2;
+mod meaning;
+mod mips;
 mod output;
+mod png;
 mod row_major;
+mod save;
 mod shape;
-mod stencil;
+mod texels;
 mod texture;
 
-pub use dds::save_dds;
+pub use decode::{Picture, Sample};
 pub use error::{FileError, Problem};
-pub use output::{Progress, no_progress};
-pub use shape::{AlphaMode, Shape};
+pub use format::TextureFormat;
+pub use meaning::{AlphaMode, ChannelCode, ColorSpace, Orientation, Swizzle};
+pub use output::{Progress, no_progress, write_file};
+pub use save::{FileType, SaveOptions, save_dds};
+pub use shape::Shape;
 pub use texture::{Container, Texture};
 
 /// Within this module a problem usually does not know its file yet.

@@ -1,16 +1,16 @@
-//! Files that appear whole or not at all, written by several threads.
+//! Where a texture is written, by several threads: a file, or memory.
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use tempfile::NamedTempFile;
+use same_file::Handle;
 use tilemem::swizzle::Workers;
 
-use super::bytes::{Cursor, Input};
 use super::{FileError, Problem, Result};
-use crate::Threads;
+use crate::output::OutputFile;
+use crate::{Threads, fits_in_memory};
 
 /// Is told the bytes done and the bytes in all, on the calling thread, and can cancel the work.
 pub type Progress<'a> = &'a mut dyn FnMut(u64, u64) -> ControlFlow<()>;
@@ -20,44 +20,61 @@ pub fn no_progress(_done: u64, _total: u64) -> ControlFlow<()> {
     ControlFlow::Continue(())
 }
 
-/// A temporary file beside its destination. Dropping it unfinished removes it.
+/// Writes `bytes` as a file that appears whole or not at all, and replaces none of `inputs`.
+pub fn write_file(path: &Path, bytes: &[u8], inputs: &[PathBuf]) -> Result<(), FileError> {
+    let output = Output::create(path, None, inputs)?;
+    output.write_at(0, bytes)?;
+    output.finish().map(drop)
+}
+
 pub(super) struct Output {
-    file: NamedTempFile,
-    /// As the caller gave it.
-    path: PathBuf,
-    /// With symbolic links followed.
-    destination: PathBuf,
-    /// Writes to one file take turns, so a few threads are enough to keep them coming.
+    /// With its path as the caller gave it. Without a file, the bytes go to `memory`.
+    file: Option<(OutputFile, PathBuf)>,
+    memory: Mutex<Vec<u8>>,
     pub most_threads: usize,
 }
 
 impl Output {
-    pub fn create(path: &Path, input: Option<&Input>) -> Result<Self, FileError> {
-        let create = || {
-            let old = path.metadata().ok();
-            if old.as_ref().is_some_and(|old| !old.is_file()) {
-                return Err(Problem::NotAFile);
-            }
-            let handle = same_file::Handle::from_path(path).ok();
-            if input.is_some_and(|input| handle.as_ref() == Some(&input.handle)) {
-                return Err(Problem::ReplacesInput);
-            }
-            let destination = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-            let folder = destination.parent().ok_or(Problem::NotAFile)?;
-            // Opened as any new file is, and not for its owner alone as temporary files are.
-            let open = |path: &Path| std::fs::File::create_new(path);
-            let file = tempfile::Builder::new().prefix(".tilemem-").make_in(folder, open)?;
-            if let Some(old) = old {
-                file.as_file().set_permissions(old.permissions())?;
-            }
-            Ok(Self { file, path: path.to_owned(), destination, most_threads: 3 })
+    pub fn in_memory() -> Self {
+        // Writes take turns, so a few threads are enough to keep them coming.
+        Self { file: None, memory: Mutex::default(), most_threads: 3 }
+    }
+
+    /// A file that is not the open file `origin`, nor one of `inputs`, under any name.
+    pub fn create(
+        path: &Path,
+        origin: Option<&Handle>,
+        inputs: &[PathBuf],
+    ) -> Result<Self, FileError> {
+        // Opening a pipe would block.
+        let handle = |path: &Path| path.is_file().then(|| Handle::from_path(path).ok()).flatten();
+        let is_input = |old: Handle| {
+            origin == Some(&old) || inputs.iter().any(|input| handle(input).as_ref() == Some(&old))
         };
-        create().map_err(|problem| problem.at(path))
+        if handle(path).is_some_and(is_input) {
+            return Err(Problem::ReplacesInput.at(path));
+        }
+        let file = OutputFile::create(path).map_err(|error| Problem::from(error).at(path))?;
+        Ok(Self { file: Some((file, path.to_owned())), ..Self::in_memory() })
     }
 
     pub fn write_at(&self, offset: u64, bytes: &[u8]) -> Result<(), FileError> {
-        let written = Cursor { file: self.file.as_file(), offset }.write_all(bytes);
-        written.map_err(|error| Problem::from(error).at(&self.path))
+        self.writer(offset).write_all(bytes).map_err(|error| self.blame(error))
+    }
+
+    pub const fn writer(&self, offset: u64) -> Writer<'_> {
+        Writer { output: self, offset }
+    }
+
+    pub fn blame(&self, problem: impl Into<Problem>) -> FileError {
+        FileError {
+            path: self.file.as_ref().map(|(_, path)| path.clone()),
+            problem: problem.into(),
+        }
+    }
+
+    pub fn report(&self, progress: Progress, done: u64, total: u64) -> Result<(), FileError> {
+        progress(done, total).continue_value().ok_or_else(|| self.blame(Problem::Cancelled))
     }
 
     /// Runs `work` on each job, with a buffer to reuse. It returns the bytes that it wrote, which
@@ -79,11 +96,7 @@ impl Output {
                     (jobs.next(), *done)
                 };
                 let Some(job) = job else { return };
-                let result = match progress(done, total) {
-                    ControlFlow::Continue(()) => work(job, &mut buffer),
-                    ControlFlow::Break(()) => Err(Problem::Cancelled.at(&self.path)),
-                };
-                match result {
+                match self.report(progress, done, total).and_then(|()| work(job, &mut buffer)) {
                     Ok(bytes) => written = bytes,
                     Err(error) => _ = failure.set(error),
                 }
@@ -97,14 +110,50 @@ impl Output {
             take_jobs(progress);
         });
         failure.into_inner().map_or(Ok(()), Err)?;
-        match progress(total, total) {
-            ControlFlow::Continue(()) => Ok(()),
-            ControlFlow::Break(()) => Err(Problem::Cancelled.at(&self.path)),
-        }
+        self.report(progress, total, total)
     }
 
-    pub fn finish(self) -> Result<(), FileError> {
-        let persisted = self.file.persist(&self.destination);
-        persisted.map(drop).map_err(|failure| Problem::from(failure.error).at(&self.path))
+    /// Puts a file in its place, or returns what was written to memory.
+    pub fn finish(self) -> Result<Vec<u8>, FileError> {
+        if let Some((file, path)) = self.file {
+            file.finish().map_err(|error| Problem::from(error).at(&path))?;
+        }
+        Ok(self.memory.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+}
+
+/// A position that is independent of any other thread's.
+pub(super) struct Writer<'a> {
+    output: &'a Output,
+    offset: u64,
+}
+
+impl Write for Writer<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let len = match &self.output.file {
+            #[cfg(unix)]
+            Some((file, _)) => {
+                std::os::unix::fs::FileExt::write_at(file.file(), bytes, self.offset)?
+            }
+            #[cfg(windows)]
+            Some((file, _)) => {
+                std::os::windows::fs::FileExt::seek_write(file.file(), bytes, self.offset)?
+            }
+            None => {
+                let mut memory = self.output.memory.lock().unwrap_or_else(PoisonError::into_inner);
+                if !fits_in_memory(self.offset + bytes.len() as u64) {
+                    return Err(io::ErrorKind::OutOfMemory.into());
+                }
+                let mut cursor = io::Cursor::new(&mut *memory);
+                cursor.set_position(self.offset);
+                cursor.write(bytes)?
+            }
+        };
+        self.offset += len as u64;
+        Ok(len)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }

@@ -1,47 +1,40 @@
 //! What a texture file says of its texture, apart from the texels.
 
 use tilemem::{
-    Dimension, Error, Format, Quantity, ResourceDesc, ResourceLayout, Rule, Subresource,
+    Dimension, Error, Format, Quantity, ResourceDesc, ResourceLayout, Rule, Subresource, Texels,
 };
 
-use super::{Problem, Result};
-
-/// `DDS_ALPHA_MODE`: what the alpha channel means.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum AlphaMode {
-    /// The file does not say.
-    #[default]
-    Unknown = 0,
-    /// Transparency, with the colours as they are.
-    Straight = 1,
-    /// Transparency, which the colours have been multiplied by.
-    Premultiplied = 2,
-    /// It is 1 everywhere.
-    Opaque = 3,
-    /// A fourth channel of data.
-    Custom = 4,
-}
-
-impl AlphaMode {
-    pub(super) fn from_number(number: u32) -> Self {
-        let known = [Self::Straight, Self::Premultiplied, Self::Opaque, Self::Custom];
-        known.into_iter().find(|&mode| mode as u32 == number).unwrap_or_default()
-    }
-}
+use super::{
+    AlphaMode, ChannelCode, ColorSpace, Orientation, Problem, Result, Swizzle, TextureFormat,
+};
 
 /// A description that a file can hold, with what files add to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
+    format: TextureFormat,
     desc: ResourceDesc,
     layout: ResourceLayout,
     is_cube: bool,
     /// What the alpha channel means.
     pub alpha_mode: AlphaMode,
+    /// Which stored channel gives each channel of a colour.
+    pub swizzle: Swizzle,
+    /// Which way the stored axes run.
+    pub orientation: Orientation,
+    /// The code that a DDS file gave its channels. `swizzle` says the same, where a swizzle can.
+    pub channel_code: Option<ChannelCode>,
+    /// A colour space that the format does not tell.
+    pub color_space: Option<ColorSpace>,
 }
 
 impl Shape {
     /// Checks a description, and keeps its format, size, mips and layers.
     pub fn new(desc: &ResourceDesc) -> Result<Self> {
+        Self::with_format(desc, desc.format.into())
+    }
+
+    /// As [`new`](Self::new), with any format in place of the description's.
+    pub fn with_format(desc: &ResourceDesc, format: TextureFormat) -> Result<Self> {
         if desc.is_buffer() {
             return Err(Error::from(Rule::NotTexture).into());
         }
@@ -49,13 +42,26 @@ impl Shape {
             return Err(Problem::Unsupported("a multisampled texture in a file".into()));
         }
         // Files pad these in ways that Direct3D 12's planes do not.
-        if matches!(desc.format, Format::OPAQUE_420 | Format::NV11) {
-            return Err(Problem::Unsupported(format!("the format {:?} in a file", desc.format)));
+        if matches!(format.dxgi(), Some(Format::OPAQUE_420 | Format::NV11)) {
+            return Err(Problem::Unsupported(format!("the format {format} in a file")));
         }
         let desc = ResourceDesc { alignment: 0, layout: None, flags: None, ..*desc };
-        let layout = ResourceLayout::reserved(&desc).or_else(|_| ResourceLayout::new(&desc))?;
-        let desc = desc.with_mip_levels(layout.desc().mip_levels);
-        Ok(Self { desc, layout, is_cube: false, alpha_mode: AlphaMode::Unknown })
+        let desc = ResourceDesc { format: format.dxgi().unwrap_or(Format::UNKNOWN), ..desc };
+        let layout = match format.dxgi() {
+            Some(_) => ResourceLayout::reserved(&desc).or_else(|_| ResourceLayout::new(&desc))?,
+            None => ResourceLayout::new(&ResourceDesc { format: Format::R8_TYPELESS, ..desc })?,
+        };
+        Ok(Self {
+            format,
+            desc: desc.with_mip_levels(layout.desc().mip_levels),
+            layout,
+            is_cube: false,
+            alpha_mode: AlphaMode::Unknown,
+            swizzle: Swizzle::IDENTITY,
+            orientation: Orientation::default(),
+            channel_code: None,
+            color_space: None,
+        })
     }
 
     /// The same, as cubes of six layers each if `is_cube`.
@@ -68,12 +74,32 @@ impl Shape {
         Ok(Self { is_cube, ..self })
     }
 
-    /// The description, which suits a committed, placed or reserved resource alike.
+    /// The same with another format and number of mips.
+    pub(super) fn changed(self, format: TextureFormat, mip_levels: u32) -> Result<Self> {
+        let Self { desc, layout, .. } =
+            Self::with_format(&self.desc.with_mip_levels(mip_levels), format)?;
+        Ok(Self { format, desc, layout, ..self })
+    }
+
+    /// The format of its texels.
+    pub const fn format(&self) -> TextureFormat {
+        self.format
+    }
+
+    /// The description, which suits a committed, placed or reserved resource alike. Its format is
+    /// `UNKNOWN` if Direct3D lacks the texture's, which [`resource_desc`](Self::resource_desc) checks.
     pub const fn desc(&self) -> &ResourceDesc {
         &self.desc
     }
 
-    /// The layout as a reserved resource or, if it cannot be one, as a committed one.
+    /// The description, or an error that names a format that no resource can have.
+    pub fn resource_desc(&self) -> Result<&ResourceDesc> {
+        self.format.dxgi().map(|_| &self.desc).ok_or(Problem::NoResource(self.format))
+    }
+
+    /// The layout as a reserved resource or, if it cannot be one, as a committed one. For a format
+    /// that Direct3D lacks it only numbers the subresources; [`subresource`](Self::subresource)
+    /// has their sizes.
     pub const fn layout(&self) -> &ResourceLayout {
         &self.layout
     }
@@ -83,9 +109,71 @@ impl Shape {
         self.is_cube
     }
 
+    /// The size of mip 0.
+    pub const fn size(&self) -> Texels {
+        Texels([self.desc.width as u32, self.desc.height, self.desc.depth()])
+    }
+
+    /// 1, 2 or 3.
+    pub const fn axes(&self) -> usize {
+        self.desc.dimension as usize - Dimension::Buffer as usize
+    }
+
+    /// The size of the subresource with this index.
+    pub fn subresource(&self, index: u32) -> tilemem::Result<Subresource> {
+        let subresource = self.layout.subresource(index)?;
+        let (None, Some(element_bytes)) = (self.format.dxgi(), self.format.bytes_per_block())
+        else {
+            return Ok(subresource);
+        };
+        let elements = subresource.texels.to_elements(self.format.block());
+        let packed_bytes = elements.count() * u64::from(element_bytes);
+        Ok(Subresource {
+            format: Format::UNKNOWN,
+            elements,
+            element_bytes,
+            grid: None,
+            offset: 0,
+            stored_bytes: packed_bytes,
+            packed_bytes,
+            ..subresource
+        })
+    }
+
+    /// All subresources, in index order.
+    pub fn subresources(&self) -> impl Iterator<Item = Subresource> {
+        (0..self.layout.subresource_count()).filter_map(|index| self.subresource(index).ok())
+    }
+
     /// The bytes of all subresources, tightly packed.
     pub fn packed_bytes(&self) -> u64 {
-        self.layout.subresources().map(|subresource| subresource.packed_bytes).sum()
+        self.subresources().map(|subresource| subresource.packed_bytes).sum()
+    }
+
+    /// The texels in an element of a subresource.
+    pub fn block(&self, subresource: &Subresource) -> [u32; 2] {
+        if self.format.dxgi().is_some() { subresource.format.block() } else { self.format.block() }
+    }
+
+    /// Whether the swizzle changes any channel, given those that the format has.
+    pub(super) fn is_swizzled(&self) -> bool {
+        let channels = self.format.channels();
+        self.swizzle.resolved(channels) != Swizzle::IDENTITY.resolved(channels)
+    }
+
+    /// Refuses a channel code that no swizzle can stand for, on behalf of `holder`.
+    pub(super) fn check_code_is_swizzle(&self, holder: &'static str) -> Result {
+        match self.channel_code.filter(|code| code.swizzle().is_none()) {
+            Some(code) => {
+                Err(Problem::CannotHold(holder, format!("the channel code {}", code.name())))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Refuses a colour space that the format does not tell, on behalf of `holder`.
+    pub(super) fn check_usual_colors(&self, holder: &'static str) -> Result {
+        self.color_space.map_or(Ok(()), |space| Err(Problem::CannotHold(holder, space.to_string())))
     }
 
     /// Mips times layers.
@@ -95,10 +183,8 @@ impl Shape {
 
     /// The size of a tile in `[bytes, rows, slices]`. Only meaningful where there is a grid.
     pub(super) fn tile_size(&self) -> [u32; 3] {
-        let (format, [block_width, block_height]) = (self.desc.format, self.desc.format.block());
-        let [width, height, depth] =
-            self.layout.tiling().map_or([0; 3], |tiling| tiling.tile_shape.0);
-        [width / block_width * format.bytes_per_block().unwrap_or(0), height / block_height, depth]
+        let tile = self.layout.tiling().map_or(Texels::default(), |tiling| tiling.tile_shape);
+        tile.to_elements(self.format.block()).to_bytes(self.format.bytes_per_block().unwrap_or(0)).0
     }
 
     /// A subresource's size in tiles, unless it is packed or the texture cannot be reserved.

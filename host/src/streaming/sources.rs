@@ -43,20 +43,12 @@ impl TextureSource for crate::files::Texture {
         self.read_part(part, out)
     }
 
+    fn longest_run(&self) -> u32 {
+        self.longest_run()
+    }
+
     fn in_memory(&self, part: &Part) -> Option<(&[u8], Pitch)> {
-        let (bytes, [row, slice]) = self.rows_in_memory(part.subresource())?;
-        let start = match *part {
-            Part::Tiles { first, .. } => {
-                let layout = ResourceLayout::reserved(self.shape().desc()).ok()?;
-                let mip = layout.subresource(first.subresource).ok()?;
-                let tile = layout.tiling().ok()?.tile_shape.to_elements(mip.format.block());
-                let tile = tile.to_bytes(mip.element_bytes);
-                let [x, y, z] = [first.x * tile[0], first.y * tile[1], first.z * tile[2]];
-                x as usize + y as usize * row + z as usize * slice
-            }
-            Part::Rows { .. } => 0,
-        };
-        Some((&bytes[start..], Pitch { row: Some(row as u64), slice: Some(slice as u64) }))
+        self.in_memory(part)
     }
 
     fn check_fits(&self, resource: &Resource) -> Result<(), Self::Error> {

@@ -5,7 +5,7 @@ use std::io::Write;
 
 use tempfile::NamedTempFile;
 use tilemem::ResourceDesc;
-use tilemem_host::files::{FileError, Shape, Texture};
+use tilemem_host::files::{FileError, FileType, Shape, Texture, no_progress};
 
 pub fn noise(len: usize) -> Vec<u8> {
     let mut bytes = vec![0; len];
@@ -47,6 +47,21 @@ pub fn subresources(texture: &Texture) -> Vec<Vec<u8>> {
 pub fn noise_texture(desc: ResourceDesc) -> Texture {
     let shape = Shape::new(&desc).unwrap();
     Texture::from_bytes(shape, noise(shape.packed_bytes() as usize)).unwrap()
+}
+
+#[track_caller]
+pub fn encoded(texture: &Texture, file_type: FileType) -> Vec<u8> {
+    texture.encode(file_type, false, &mut no_progress).unwrap()
+}
+
+/// The texture after a trip through a file.
+#[track_caller]
+pub fn saved_as(texture: &Texture, file_type: FileType) -> Texture {
+    Texture::from_file_contents(encoded(texture, file_type)).unwrap()
+}
+
+pub fn refusal_to_save(texture: &Texture, file_type: FileType) -> String {
+    texture.encode(file_type, false, &mut no_progress).expect_err("accepted").to_string()
 }
 
 #[track_caller]

@@ -5,7 +5,7 @@ from enum import Enum
 from typing import Any
 
 from tilemem._enums import Dimension, ResourceKind
-from tilemem._native import Device, Heap, Resource, ResourceDesc, Texture
+from tilemem._native import Device, Heap, Resource, ResourceDesc
 
 
 def rebuild(cls: Any, method: str | None, /, **keywords: int | None) -> Any:
@@ -41,11 +41,6 @@ def resource(resource: Resource) -> str:
     is_buffer = desc.dimension == Dimension.BUFFER
     shape = f"buffer, {desc.width} bytes" if is_buffer else texture_shape(desc)
     return f"<Resource {_name(resource)}: {resource.kind.name.lower()} {shape}>"
-
-
-def texture(texture: Texture) -> str:
-    """A host texture's container and shape."""
-    return f"<Texture {texture.container}: {texture_shape(texture.desc)}>"
 
 
 def texture_shape(desc: ResourceDesc) -> str:

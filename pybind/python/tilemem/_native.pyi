@@ -4,10 +4,10 @@ import sys
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from os import PathLike
 from types import EllipsisType
-from typing import Any, Final, Self, TypeAlias, TypeVar, final, overload
+from typing import IO, Any, Final, Self, TypeAlias, TypeVar, final, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 from typing_extensions import Buffer
 
 from tilemem._debug import Finding
@@ -56,17 +56,20 @@ __all__ = [
     "SimulatedCache",
     "Streamer",
     "Texture",
+    "TextureFormat",
     "TileRange",
     "TileRegion",
     "allocation_info",
     "format_info",
     "kernels",
     "open_texture",
+    "parse_texture",
     "replay_file",
     "save_dds",
     "swizzle",
     "tile_shape",
     "unswizzle",
+    "write_file",
 ]
 
 # The last two can declare the buffer protocol only from Python 3.12.
@@ -819,25 +822,91 @@ def format_info(format: Format) -> FormatInfo: ...
 def tile_shape(format: Format, volume: bool, samples: int) -> tuple[int, int, int] | None: ...
 
 @final
+class TextureFormat:
+    """A DXGI format, or one that Direct3D lacks, such as ASTC, ETC or 24-bit RGB.
+
+    It is made from a `Format`, which it then equals, or from a name in any case: DXGI's, Vulkan's,
+    DRM's, or a short one such as "BC7", "RGBA8_SRGB", "ASTC_6x6" or "ETC1".
+    """
+
+    def __new__(cls, format: TextureFormat | Format | str) -> Self: ...
+    @staticmethod
+    def all() -> list[TextureFormat]:
+        """Every format."""
+    name: Final[str]
+    dxgi: Final[Format | None]
+    block: Final[tuple[int, int]]
+    """Width and height in texels."""
+    bytes_per_block: Final[int | None]
+    """None for a planar format."""
+    is_compressed: Final[bool]
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
 class Texture:
     """A texture in a file or in the host's memory. `load_texture` opens one.
 
     To make one, give `data` tightly packed: layer by layer, each with all its mips. It is copied.
-    `origin` is a file that it was decoded from, which saving it must not replace.
+    Or give a callable, which is asked for texels whenever they are read: it gets a subresource
+    index and a tile's (x, y, z), and returns the tile's 64 KB as CopyTiles takes them. Given None
+    for the tile, it returns a packed mip.
+
+    `np.asarray(texture)` gives mip 0 as it is stored, or decoded if it is stored in blocks or
+    planes. Pickling copies the texels.
     """
 
     def __new__(
-        cls, desc: ResourceDesc, data: _Data, *, cube: bool = False, origin: _Path | None = None
+        cls,
+        desc: ResourceDesc,
+        data: _Data | Callable[[int, tuple[int, int, int] | None], _Data],
+        *,
+        cube: bool = False,
     ) -> Self: ...
+    @staticmethod
+    def from_linear(
+        data: _Data,
+        format: TextureFormat | Format | str,
+        size: Sequence[int],
+        *,
+        mip_levels: int = 1,
+        array_size: int = 1,
+        cube: bool = False,
+    ) -> Texture:
+        """A texture of any format, from tightly packed data and (width, height[, depth]).
+
+        Uncompressed texels that DXGI lacks, such as 24-bit RGB, are widened to a format it has.
+        """
+    @staticmethod
+    def container_for(path: _Path, default: str | None = None) -> str:
+        """The container that `save` would write to this name. `default` is for no extension."""
     desc: Final[ResourceDesc]
-    """Suits a committed, placed or reserved resource alike. A cube is six layers."""
+    """Suits a committed, placed or reserved resource alike. Raises for ASTC and ETC."""
+    format: Final[TextureFormat]
+    size: Final[tuple[int, int, int]]
+    """Width, height and depth of mip 0."""
+    axes: Final[int]
+    """1, 2 or 3."""
+    mip_levels: Final[int]
+    array_size: Final[int]
+    """A cube is six layers."""
     is_cube: Final[bool]
+    is_volume: Final[bool]
     alpha_mode: Final[str]
     """ "unknown", "straight", "premultiplied", "opaque" or "custom"."""
+    swizzle: Final[str]
+    """Where red, green, blue and alpha come from, as in KTX2: usually "rgba"."""
+    orientation: Final[str]
+    """Which way the stored axes run, as in KTX2: usually "rd", for right and down."""
+    channel_code: Final[str | None]
+    """A DDS code such as "RXGB", for BC3 blocks that hold something other than RGBA."""
+    color_space: Final[str | None]
+    """A KTX2 file's primaries and transfer function, unless they are sRGB's or linear."""
     container: Final[str]
-    """ "dds", "ktx2", "baked", "image" or "memory"."""
+    """ "dds", "ktx2", "baked", "image", "memory" or "function"."""
     packed_bytes: Final[int]
     """The size of all its subresources."""
+    closed: Final[bool]
     def subresource(
         self,
         index: int = 0,
@@ -859,14 +928,63 @@ class Texture:
         layer: int | None = None,
     ) -> bytes:
         """Reads a tile as CopyTiles takes it. What lies beyond the texture's edge is zero."""
+    def to_linear(self, format: TextureFormat | Format | str | None = None) -> bytes:
+        """All texels, as `from_linear` takes them. Another `format` must lose no bit."""
+    def decode(
+        self, mip: int = 0, layer: int = 0, *, dtype: DTypeLike | None = None
+    ) -> NDArray[Any]:
+        """An RGBA picture of any format, with the orientation and swizzle applied.
+
+        Its shape is (rows, columns, 4), with slices first for a volume. `dtype` is uint8, uint16
+        or float32, by default the smallest that keeps the format's precision.
+        """
+    def with_mips(self, *, alpha: str | None = None) -> Texture:
+        """The texture with a full chain, in which a new texel is the mean of the area it covers.
+
+        sRGB is filtered in linear light. Colours are weighted by straight alpha, but not by alpha
+        that is "premultiplied" or "data". `alpha` says which it is, in place of `alpha_mode`.
+        """
+    def as_srgb(self) -> Texture:
+        """The same texels, in the format that says that their colours are sRGB-encoded."""
+    def applied(self) -> Texture:
+        """The texture with its orientation and swizzle applied to its texels, without loss."""
     def upload(self, target: Device | Resource, *, timeout: float | None = None) -> Resource:
         """Writes every subresource to a resource, or to a new committed one on a device."""
-    def bake(self, path: _Path, *, progress: _Progress = None) -> None:
-        """Writes a baked file. `progress` gets the bytes done and in all, and may raise."""
-    def save_dds(self, path: _Path, *, progress: _Progress = None) -> None:
-        """Writes a DDS file. Like a baked one, it appears whole or not at all."""
+    def save(
+        self,
+        file: _Path | IO[bytes],
+        container: str | None = None,
+        *,
+        compress: bool = False,
+        progress: _Progress = None,
+        inputs: Sequence[_Path] = (),
+    ) -> None:
+        """Writes a .dds, .ktx2, .png or .tiles file, which appears whole or not at all.
 
-def open_texture(path: _Path) -> Texture | None: ...
+        `container` is "dds", "ktx2", "png" or "baked", for a file with no extension. `compress`
+        packs each tile of a baked file. `progress` gets the bytes done and in all, and may raise.
+        Neither the texture's own file nor any of `inputs` is ever replaced.
+        """
+    def bake(
+        self, path: _Path | IO[bytes], *, compress: bool = False, progress: _Progress = None
+    ) -> None:
+        """Saves it as a baked file."""
+    def save_dds(self, path: _Path | IO[bytes], *, progress: _Progress = None) -> None:
+        """Saves it as a DDS file."""
+    def encode(self, container: str, *, compress: bool = False) -> bytes:
+        """The contents of the file that `save` would write."""
+    def close(self) -> None:
+        """Lets go of its file and its texels. A streamer that has it can still read it."""
+    def __enter__(self) -> Self: ...
+    def __exit__(self, *_exception: object) -> None: ...
+    def __array__(
+        self, dtype: DTypeLike | None = None, copy: bool | None = None
+    ) -> NDArray[Any]: ...
+    def _repr_png_(self) -> bytes | None: ...
+
+def open_texture(path: _Path, *, header_only: bool = False) -> Texture: ...
+def parse_texture(contents: _Data) -> Texture: ...
+def write_file(path: _Path, data: _Data, *, inputs: Sequence[_Path] = ()) -> None: ...
 def save_dds(
     resource: Resource,
     path: _Path,

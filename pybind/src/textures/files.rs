@@ -1,19 +1,27 @@
-//! Python's side of work on files: its exceptions, progress, and Ctrl-C.
+//! Python's side of work on files: opening and saving, their exceptions, progress, and Ctrl-C.
 
 use std::io;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyOSError;
 use pyo3::import_exception;
 use pyo3::prelude::*;
-use tilemem_host::files::{FileError, Problem, Progress};
+use pyo3::types::PyBytes;
+use tilemem_host::files::{self, FileError, FileType, Problem, Progress, SaveOptions};
 
+use super::Texture;
+use crate::context::UNBOUNDED;
+use crate::convert::Buffer;
+use crate::device::Resource;
 use crate::error::{Error, Result};
 
 import_exception!(tilemem._errors, TextureFileError);
 
 const REPORT_EVERY: Duration = Duration::from_millis(50);
+/// A file object is given this much at a time.
+const WRITE_BYTES: usize = 4 << 20;
 
 impl From<FileError> for Error {
     fn from(error: FileError) -> Self {
@@ -27,8 +35,17 @@ impl From<FileError> for Error {
                 }
                 _ => io::Error::new(error.kind(), message).into(),
             }),
+            (problem @ Problem::TemporaryFolder { .. }, _) => {
+                Self::Python(PyOSError::new_err(problem.to_string()))
+            }
+            (Problem::Source(raised), _) => {
+                raised.downcast().map_or_else(|_| Self::invalid(message), |it| Self::Python(*it))
+            }
+            (Problem::NoMemory(bytes), _) => Self::no_memory(bytes),
             (Problem::Model(error), None) => error.into(),
-            (Problem::OtherShape, _) | (_, None) => Self::invalid(message),
+            (Problem::Damaged(_), _) => Self::Python(TextureFileError::new_err(message)),
+            (Problem::OtherShape | Problem::NoResource(_) | Problem::WrongExtension(_), _)
+            | (_, None) => Self::invalid(message),
             (_, Some(_)) => Self::Python(TextureFileError::new_err(message)),
         }
     }
@@ -40,11 +57,92 @@ impl From<Problem> for Error {
     }
 }
 
-/// Runs `work`, which a signal's handler or the `report` callback can stop by raising.
-pub fn with_progress(
-    report: Option<&Py<PyAny>>,
-    work: impl FnOnce(Progress) -> std::result::Result<(), FileError>,
+#[pyfunction]
+#[pyo3(signature = (path, *, header_only=false))]
+pub fn open_texture(py: Python<'_>, path: PathBuf, header_only: bool) -> Result<Texture> {
+    let open = if header_only { files::Texture::open_header } else { files::Texture::open };
+    Ok(py.detach(|| open(&path))?.into())
+}
+
+#[pyfunction]
+pub fn parse_texture(contents: &Bound<'_, PyAny>) -> Result<Texture> {
+    let copy = Buffer::get(contents)?.gather()?;
+    match contents.py().detach(|| files::Texture::from_file_contents(copy)) {
+        Ok(texture) => Ok(texture.into()),
+        Err(FileError { problem: Problem::NoMemory(bytes), .. }) => Err(Error::no_memory(bytes)),
+        Err(error) => Err(TextureFileError::new_err(error.to_string()).into()),
+    }
+}
+
+#[pyfunction]
+#[pyo3(signature = (path, data, *, inputs=Vec::new()))]
+#[pyo3(text_signature = "(path, data, *, inputs=())")]
+pub fn write_file(path: PathBuf, data: &Bound<'_, PyAny>, inputs: Vec<PathBuf>) -> Result {
+    let copy = Buffer::get(data)?.gather()?;
+    Ok(data.py().detach(|| files::write_file(&path, &copy, &inputs))?)
+}
+
+/// Writes a texture resource as a DDS file.
+#[pyfunction]
+#[pyo3(signature = (resource, path, *, cube=false, progress=None, timeout=None))]
+pub fn save_dds(
+    py: Python<'_>,
+    resource: &Resource,
+    path: PathBuf,
+    cube: bool,
+    progress: Option<Py<PyAny>>,
+    timeout: Option<f64>,
 ) -> Result {
+    let (context, resource) = (&resource.context, resource.handle());
+    let save = |core: &tilemem::Resource| {
+        with_progress(progress.as_ref(), |progress| files::save_dds(core, cube, &path, progress))
+    };
+    context.after_queue(py, timeout, |timeout| {
+        context.copy(py, UNBOUNDED, timeout, || resource.with(|_, core| Ok(save(core))))?
+    })
+}
+
+/// Saves to a path, or to anything that has a `write` method.
+pub fn save(
+    texture: &files::Texture,
+    file: &Bound<'_, PyAny>,
+    options: SaveOptions,
+    report: Option<Py<PyAny>>,
+) -> Result {
+    let (py, report) = (file.py(), report.as_ref());
+    if file.hasattr("__fspath__")? || !file.hasattr("write")? {
+        let path: PathBuf = file.extract()?;
+        return py
+            .detach(|| with_progress(report, |progress| texture.save(&path, options, progress)));
+    }
+    let file_type =
+        match (options.file_type, file.getattr("name").and_then(|it| it.extract::<PathBuf>())) {
+            (Some(file_type), _) => file_type,
+            (None, Ok(name)) => FileType::for_path(&name, None)?,
+            (None, Err(_)) => {
+                return Err(Error::invalid("a file object with no name needs a container"));
+            }
+        };
+    let encode = |progress: Progress| texture.encode(file_type, options.compress, progress);
+    let mut rest = &py.detach(|| with_progress(report, encode))?[..];
+    while !rest.is_empty() {
+        let part = &rest[..rest.len().min(WRITE_BYTES)];
+        // An unbuffered file may take less than it is given.
+        let taken =
+            file.call_method1("write", (PyBytes::new(py, part),))?.extract().unwrap_or(part.len());
+        if taken == 0 {
+            return Err(PyErr::from(io::Error::from(io::ErrorKind::WriteZero)).into());
+        }
+        rest = &rest[taken.min(part.len())..];
+    }
+    Ok(())
+}
+
+/// Runs `work`, which a signal's handler or the `report` callback can stop by raising.
+pub fn with_progress<T>(
+    report: Option<&Py<PyAny>>,
+    work: impl FnOnce(Progress) -> std::result::Result<T, FileError>,
+) -> Result<T> {
     let (mut raised, mut last) = (None, None::<Instant>);
     let result = work(&mut |done, total| {
         if done < total && last.is_some_and(|last| last.elapsed() < REPORT_EVERY) {

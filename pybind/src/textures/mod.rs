@@ -1,6 +1,9 @@
 //! Textures on the host.
 
 mod files;
+mod format;
 mod texture;
 
-pub use texture::{Texture, open_texture, save_dds};
+pub use files::{open_texture, parse_texture, save_dds, write_file};
+pub use format::TextureFormat;
+pub use texture::Texture;

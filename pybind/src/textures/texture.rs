@@ -1,15 +1,21 @@
-//! `Texture`, and saving a resource.
+//! `Texture`.
 
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
 
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
-use tilemem::{TILE_SIZE, TileCoordinate};
-use tilemem_host::files::{self, FileError, Problem, Shape};
+use pyo3::types::{PyByteArray, PyBytes};
+use pyo3::{PyTraverseError, PyVisit};
+use tilemem::{Elements, TILE_SIZE, TileCoordinate, TileRegionSize};
+use tilemem_host::files::{
+    self, AlphaMode, Container, FileError, FileType, Sample, SaveOptions, Shape,
+};
 
-use super::files::with_progress;
-use crate::context::{UNBOUNDED, copying};
-use crate::convert::{Buffer, U32, call_python, check_room};
+use super::TextureFormat;
+use super::files::{save, with_progress};
+use super::format::AnyFormat;
+use crate::context::{UNBOUNDED, copying, lock};
+use crate::convert::{ArrayShape, Buffer, U32, call_python, check_room, triple};
 use crate::device::{Device, Resource};
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox};
@@ -18,87 +24,190 @@ type Object<'py> = Bound<'py, PyAny>;
 
 /// A texture in a file or in the host's memory.
 #[pyclass(module = "tilemem", frozen, weakref)]
-pub struct Texture(pub files::Texture);
+pub struct Texture {
+    shape: Shape,
+    container: Container,
+    /// `None` once it is closed.
+    open: Mutex<Option<Open>>,
+}
+
+struct Open {
+    texture: files::Texture,
+    /// The callable that gives its texels, for the garbage collector to see.
+    source: Option<Arc<Py<PyAny>>>,
+}
+
+impl From<files::Texture> for Texture {
+    fn from(texture: files::Texture) -> Self {
+        Self::with_source(texture, None)
+    }
+}
 
 impl Texture {
+    fn with_source(texture: files::Texture, source: Option<Arc<Py<PyAny>>>) -> Self {
+        let (shape, container) = (*texture.shape(), texture.container());
+        Self { shape, container, open: Mutex::new(Some(Open { texture, source })) }
+    }
+
     /// The texture, which stays readable for as long as the result is kept.
-    #[allow(dead_code)]
     pub fn shared(&self) -> Result<files::Texture> {
-        Ok(self.0.clone())
+        let texture = lock(&self.open).as_ref().map(|open| open.texture.clone());
+        texture.ok_or_else(|| Error::invalid_call("the texture is closed"))
     }
-}
 
-/// `None` if the file is of no kind that Rust reads.
-#[pyfunction]
-pub fn open_texture(py: Python<'_>, path: PathBuf) -> Result<Option<Texture>> {
-    match py.detach(|| files::Texture::open(&path)) {
-        Err(FileError { problem: Problem::Foreign, .. }) => Ok(None),
-        result => Ok(Some(Texture(result?))),
+    /// Runs long work on it without the GIL.
+    fn work<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&files::Texture) -> std::result::Result<T, FileError> + Send,
+    ) -> Result<T> {
+        let texture = self.shared()?;
+        Ok(py.detach(|| work(&texture))?)
     }
-}
 
-/// Writes a texture resource as a DDS file.
-#[pyfunction]
-#[pyo3(signature = (resource, path, *, cube=false, progress=None, timeout=None))]
-pub fn save_dds(
-    py: Python<'_>,
-    resource: &Resource,
-    path: PathBuf,
-    cube: bool,
-    progress: Option<Py<PyAny>>,
-    timeout: Option<f64>,
-) -> Result {
-    let (context, resource) = (&resource.context, resource.handle());
-    let save = |core: &tilemem::Resource| {
-        with_progress(progress.as_ref(), |progress| files::save_dds(core, cube, &path, progress))
-    };
-    context.after_queue(py, timeout, |timeout| {
-        context.copy(py, UNBOUNDED, timeout, || resource.with(|_, core| Ok(save(core))))?
-    })
+    fn of_data(shape: Shape, data: &Object) -> Result<Self> {
+        let buffer = Buffer::get(data)?;
+        buffer.check_shape(|| array_shape(&shape))?;
+        Ok(files::Texture::from_bytes(shape, buffer.gather()?)?.into())
+    }
+
+    fn of_callable(shape: Shape, callable: &Object) -> Self {
+        let source = Arc::new(callable.clone().unbind());
+        let called = source.clone();
+        let fill = move |subresource, tile: Option<[u32; 3]>, out: &mut [u8]| {
+            Python::attach(|py| fill_from(called.bind(py), &shape, subresource, tile, out))
+                .map_err(|error| PyErr::from(error).into())
+        };
+        Self::with_source(files::Texture::from_fn(shape, fill), Some(source))
+    }
 }
 
 #[pymethods]
 #[allow(clippy::too_many_arguments)]
 impl Texture {
     #[new]
-    #[pyo3(signature = (desc, data, *, cube=false, origin=None))]
-    fn new(
-        desc: &ResourceDesc,
-        data: &Object,
-        cube: bool,
-        origin: Option<PathBuf>,
-    ) -> Result<Self> {
+    #[pyo3(signature = (desc, data, *, cube=false))]
+    fn new(desc: &ResourceDesc, data: &Object, cube: bool) -> Result<Self> {
         let shape = Shape::new(&desc.0)?.with_cube(cube)?;
-        let texture = files::Texture::from_bytes(shape, Buffer::get(data)?.gather()?)?;
-        Ok(Self(match origin {
-            Some(path) => texture.decoded_from(&path)?,
-            None => texture,
-        }))
+        if data.is_callable() {
+            Ok(Self::of_callable(shape, data))
+        } else {
+            Self::of_data(shape, data)
+        }
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (data, format, size, *, mip_levels=U32(1), array_size=U32(1), cube=false))]
+    #[pyo3(text_signature = "(data, format, size, *, mip_levels=1, array_size=1, cube=False)")]
+    fn from_linear(
+        data: &Object,
+        format: AnyFormat,
+        size: Vec<U32>,
+        mip_levels: U32,
+        array_size: U32,
+        cube: bool,
+    ) -> Result<Self> {
+        use tilemem::{Format::UNKNOWN, ResourceDesc as Desc};
+        let desc = match (&size[..], array_size.0) {
+            (&[U32(width), U32(height)] | &[U32(width), U32(height), U32(1)], layers) => {
+                Desc::texture_2d(UNKNOWN, width, height).with_array_size(layers)
+            }
+            (&[U32(width), U32(height), U32(depth)], 1) => {
+                Desc::texture_3d(UNKNOWN, width, height, depth)
+            }
+            ([_, _, _], _) => return Err(Error::invalid("a volume cannot have an array_size")),
+            _ => {
+                return Err(Error::invalid(format!("size has 2 or 3 numbers, not {}", size.len())));
+            }
+        };
+        let shape = Shape::with_format(&desc.with_mip_levels(mip_levels.0), format.0)?;
+        Self::of_data(shape.with_cube(cube)?, data)
+    }
+
+    #[staticmethod]
+    #[pyo3(signature = (path, default=None))]
+    fn container_for(path: PathBuf, default: Option<&str>) -> Result<&'static str> {
+        Ok(FileType::for_path(&path, default.map(str::parse).transpose()?)?.name())
     }
 
     #[getter]
-    fn desc(&self) -> ResourceDesc {
-        ResourceDesc(*self.0.shape().desc())
+    fn desc(&self) -> Result<ResourceDesc> {
+        Ok(ResourceDesc(*self.shape.resource_desc()?))
+    }
+
+    #[getter]
+    fn format(&self) -> TextureFormat {
+        TextureFormat(self.shape.format())
+    }
+
+    #[getter]
+    fn size(&self) -> (u32, u32, u32) {
+        triple(self.shape.size().0)
+    }
+
+    #[getter]
+    fn axes(&self) -> usize {
+        self.shape.axes()
+    }
+
+    #[getter]
+    fn mip_levels(&self) -> u32 {
+        self.shape.desc().mip_levels
+    }
+
+    #[getter]
+    fn array_size(&self) -> u32 {
+        self.shape.desc().array_size()
     }
 
     #[getter]
     fn is_cube(&self) -> bool {
-        self.0.shape().is_cube()
+        self.shape.is_cube()
     }
 
     #[getter]
-    fn alpha_mode(&self) -> String {
-        format!("{:?}", self.0.shape().alpha_mode).to_lowercase()
+    fn is_volume(&self) -> bool {
+        self.shape.desc().is_volume()
+    }
+
+    #[getter]
+    fn alpha_mode(&self) -> &'static str {
+        self.shape.alpha_mode.name()
+    }
+
+    #[getter]
+    fn swizzle(&self) -> String {
+        self.shape.swizzle.to_string()
+    }
+
+    #[getter]
+    fn orientation(&self) -> String {
+        self.shape.orientation.letters(self.shape.axes())
+    }
+
+    #[getter]
+    fn channel_code(&self) -> Option<&'static str> {
+        self.shape.channel_code.map(|code| code.name())
+    }
+
+    #[getter]
+    fn color_space(&self) -> Option<String> {
+        self.shape.color_space.map(|space| space.to_string())
     }
 
     #[getter]
     fn container(&self) -> String {
-        format!("{:?}", self.0.container()).to_lowercase()
+        format!("{:?}", self.container).to_lowercase()
     }
 
     #[getter]
     fn packed_bytes(&self) -> u64 {
-        self.0.shape().packed_bytes()
+        self.shape.packed_bytes()
+    }
+
+    #[getter]
+    fn closed(&self) -> bool {
+        lock(&self.open).is_none()
     }
 
     #[pyo3(signature = (index=U32(0), r#box=None, *, mip=None, layer=None, plane=None))]
@@ -112,10 +221,9 @@ impl Texture {
         layer: Option<U32>,
         plane: Option<U32>,
     ) -> Result<Bound<'py, PyBytes>> {
-        let index =
-            SubresourceArguments(index, [mip, layer, plane]).index(self.0.shape().layout())?;
-        let area = r#box.map(|area| area.0);
-        read_bytes(py, self.0.measure(index, area)? as u64, |out| self.0.read(index, area, out))
+        let index = SubresourceArguments(index, [mip, layer, plane]).index(self.shape.layout())?;
+        let (texture, area) = (self.shared()?, r#box.map(|area| area.0));
+        read_bytes(py, texture.measure(index, area)? as u64, |out| texture.read(index, area, out))
     }
 
     #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
@@ -130,20 +238,72 @@ impl Texture {
         mip: Option<U32>,
         layer: Option<U32>,
     ) -> Result<Bound<'py, PyBytes>> {
-        let layout = self.0.shape().layout();
+        let (texture, layout) = (self.shared()?, self.shape.layout());
         let subresource = SubresourceArguments(subresource, [mip, layer, None]).index(layout)?;
         let tile = TileCoordinate { x: x.0, y: y.0, z: z.0, subresource };
-        read_bytes(py, TILE_SIZE, |out| self.0.read_tiles(tile, out))
+        read_bytes(py, TILE_SIZE, |out| texture.read_tiles(tile, out))
+    }
+
+    #[pyo3(signature = (format=None))]
+    fn to_linear<'py>(
+        &self,
+        py: Python<'py>,
+        format: Option<AnyFormat>,
+    ) -> Result<Bound<'py, PyBytes>> {
+        let format = format.map_or(self.shape.format(), |format| format.0);
+        to_bytes(py, &self.work(py, |texture| texture.to_linear_as(format))?)
+    }
+
+    #[pyo3(signature = (mip=U32(0), layer=U32(0), *, dtype=None))]
+    #[pyo3(text_signature = "($self, mip=0, layer=0, *, dtype=None)")]
+    fn decode<'py>(
+        &self,
+        py: Python<'py>,
+        mip: U32,
+        layer: U32,
+        dtype: Option<Object>,
+    ) -> Result<Object<'py>> {
+        let size_of = |dtype| {
+            call_python(py, "_texture_arrays", "sample_bytes", (dtype,))?.extract::<usize>()
+        };
+        let wanted = dtype.map(size_of).transpose()?;
+        let sample = [Sample::U8, Sample::U16, Sample::F32]
+            .into_iter()
+            .find(|it| Some(it.bytes()) == wanted);
+        let picture = self.work(py, |texture| texture.decode(mip.0, layer.0, sample))?;
+        check_room(picture.bytes.len() as u64)?;
+        let shape =
+            picture.size.iter().rev().skip(usize::from(!self.is_volume())).collect::<Vec<_>>();
+        let arguments = (PyByteArray::new(py, &picture.bytes), picture.sample.bytes(), shape);
+        Ok(call_python(py, "_texture_arrays", "picture", arguments)?)
+    }
+
+    #[pyo3(signature = (*, alpha=None))]
+    fn with_mips(&self, py: Python<'_>, alpha: Option<&str>) -> Result<Self> {
+        let mode = match alpha {
+            None => self.shape.alpha_mode,
+            Some("data") => AlphaMode::Custom,
+            Some(name) => name.parse()?,
+        };
+        self.work(py, |texture| texture.with_alpha_mode(mode).with_mips()).map(Self::from)
+    }
+
+    fn as_srgb(&self, py: Python<'_>) -> Result<Self> {
+        self.work(py, files::Texture::as_srgb).map(Self::from)
+    }
+
+    fn applied(&self, py: Python<'_>) -> Result<Self> {
+        self.work(py, files::Texture::applied).map(Self::from)
     }
 
     #[pyo3(signature = (target, *, timeout=None))]
     fn upload<'py>(&self, target: &Object<'py>, timeout: Option<f64>) -> Result<Object<'py>> {
-        let (py, mut target) = (target.py(), target.clone());
+        let (py, texture, mut target) = (target.py(), self.shared()?, target.clone());
         if target.is_instance_of::<Device>() {
-            target = target.call_method1("create_committed_resource", (self.desc(),))?;
+            target = target.call_method1("create_committed_resource", (self.desc()?,))?;
         }
         let resource = target.cast::<Resource>().map_err(PyErr::from)?.get();
-        let upload = || resource.handle().with(|_, core| Ok(self.0.upload(core)));
+        let upload = || resource.handle().with(|_, core| Ok(texture.upload(core)));
         let context = &resource.context;
         context.after_queue(py, timeout, |timeout| {
             Ok(context.copy(py, UNBOUNDED, timeout, upload)??)
@@ -151,19 +311,142 @@ impl Texture {
         Ok(target)
     }
 
-    #[pyo3(signature = (path, *, progress=None))]
-    fn bake(&self, py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> Result {
-        py.detach(|| with_progress(progress.as_ref(), |progress| self.0.bake(&path, progress)))
+    #[pyo3(signature = (file, container=None, *, compress=false, progress=None, inputs=Vec::new()))]
+    #[pyo3(
+        text_signature = "($self, file, container=None, *, compress=False, progress=None, inputs=())"
+    )]
+    fn save(
+        &self,
+        file: &Object,
+        container: Option<&str>,
+        compress: bool,
+        progress: Option<Py<PyAny>>,
+        inputs: Vec<PathBuf>,
+    ) -> Result {
+        let file_type = container.map(str::parse).transpose()?;
+        save(&self.shared()?, file, SaveOptions { file_type, compress, inputs: &inputs }, progress)
+    }
+
+    #[pyo3(signature = (path, *, compress=false, progress=None))]
+    fn bake(&self, path: &Object, compress: bool, progress: Option<Py<PyAny>>) -> Result {
+        self.save(path, Some(FileType::Baked.name()), compress, progress, Vec::new())
     }
 
     #[pyo3(signature = (path, *, progress=None))]
-    fn save_dds(&self, py: Python<'_>, path: PathBuf, progress: Option<Py<PyAny>>) -> Result {
-        py.detach(|| with_progress(progress.as_ref(), |progress| self.0.save_dds(&path, progress)))
+    fn save_dds(&self, path: &Object, progress: Option<Py<PyAny>>) -> Result {
+        self.save(path, Some(FileType::Dds.name()), false, progress, Vec::new())
+    }
+
+    #[pyo3(signature = (container, *, compress=false))]
+    fn encode<'py>(
+        &self,
+        py: Python<'py>,
+        container: &str,
+        compress: bool,
+    ) -> Result<Bound<'py, PyBytes>> {
+        let (texture, file_type) = (self.shared()?, container.parse()?);
+        let encode = |progress: files::Progress| texture.encode(file_type, compress, progress);
+        to_bytes(py, &py.detach(|| with_progress(None, encode))?)
+    }
+
+    fn close(&self) {
+        // Dropping a callable may run any code, so the lock goes first.
+        let open = lock(&self.open).take();
+        drop(open);
+    }
+
+    fn __enter__(this: Bound<'_, Self>) -> Result<Bound<'_, Self>> {
+        this.get().shared().map(|_| this)
+    }
+
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, _exception: &Object) {
+        self.close();
+    }
+
+    /// By its texels and not by its file's name, so that it means the same wherever it arrives.
+    fn __reduce__<'py>(&self, py: Python<'py>) -> Result<(Object<'py>, (Bound<'py, PyBytes>,))> {
+        let file_type =
+            if self.shape.format().dxgi().is_some() { FileType::Baked } else { FileType::Ktx2 };
+        let load = py.import("tilemem._native")?.getattr("parse_texture")?;
+        Ok((load, (self.encode(py, file_type.name(), false)?,)))
+    }
+
+    #[pyo3(signature = (dtype=None, copy=None))]
+    fn __array__<'py>(
+        this: &Bound<'py, Self>,
+        dtype: Option<Object<'py>>,
+        copy: Option<bool>,
+    ) -> PyResult<Object<'py>> {
+        call_python(this.py(), "_texture_arrays", "top_mip", (this, dtype, copy))
+    }
+
+    fn _repr_png_<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
+        call_python(this.py(), "_texture_arrays", "thumbnail", (this,))
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Object<'py>> {
-        call_python(this.py(), "_describe", "texture", (this,))
+        call_python(this.py(), "_textures", "describe", (this,))
     }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> std::result::Result<(), PyTraverseError> {
+        // While a streamer or another texture shares the callable, it is not this one's to give up.
+        match self.open.try_lock().as_deref() {
+            Ok(Some(Open { texture, source: Some(source) })) if !texture.is_shared() => {
+                visit.call(&**source)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+/// What an array of all a texture's texels looks like: its box, or with mips, a row for each layer.
+fn array_shape(shape: &Shape) -> Result<Option<ArrayShape>> {
+    let (top, layers) = (shape.subresource(0)?, shape.desc().array_size());
+    if shape.format().bytes_per_block().is_none() {
+        return Ok(None);
+    }
+    let elements = match shape.desc().mip_levels {
+        1 => [top.elements[0], top.elements[1], top.elements[2] * layers],
+        _ => {
+            let count = shape.packed_bytes() / u64::from(top.element_bytes * layers);
+            [count.try_into().unwrap_or(u32::MAX), layers, 1]
+        }
+    };
+    let array = ArrayShape::new(Elements(elements), top.element_bytes);
+    Ok(Some(shape.format().dxgi().into_iter().fold(array, ArrayShape::with_format)))
+}
+
+/// Asks a callable source for a tile, or for a subresource that has none.
+fn fill_from(
+    source: &Object,
+    shape: &Shape,
+    subresource: u32,
+    tile: Option<[u32; 3]>,
+    out: &mut [u8],
+) -> Result {
+    let data = Buffer::get(&source.call1((subresource, tile.map(triple)))?)?;
+    data.check_shape(|| match tile {
+        Some(_) => ArrayShape::of_tiles(shape.layout(), TileRegionSize::Run(1)),
+        None => {
+            ArrayShape::of_box(shape.layout(), subresource, shape.subresource(subresource)?.size())
+                .map(Some)
+        }
+    })?;
+    if data.len() != out.len() {
+        let part = tile.map_or("packed mip".into(), |[x, y, z]| format!("tile ({x}, {y}, {z})"));
+        return Err(Error::invalid(format!(
+            "the source gave {} bytes for the {part} of subresource {subresource}, which has {}",
+            data.len(),
+            out.len()
+        )));
+    }
+    out.copy_from_slice(&data.gather()?);
+    Ok(())
+}
+
+fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> Result<Bound<'py, PyBytes>> {
+    check_room(bytes.len() as u64).map(|()| PyBytes::new(py, bytes))
 }
 
 fn read_bytes<'py>(

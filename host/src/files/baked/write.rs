@@ -1,15 +1,18 @@
 //! Writing baked files.
 
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 
 use tilemem::streaming::Part;
 use tilemem::{TILE_SIZE, TileCoordinate};
 
-use super::{CHUNK, Entry, Index, file_len, plan};
+use super::{CHUNK, Entry, Plan, Stored};
 use crate::files::area::BAND_BYTES;
 use crate::files::output::Output;
 use crate::files::{FileError, Progress, Result, Texture};
 
+/// Zstandard's. Higher levels bake several times as slowly, for a few percent.
+const LEVEL: i32 = 6;
 /// The most chunks in a job.
 const JOB_CHUNKS: u32 = BAND_BYTES / CHUNK as u32;
 
@@ -20,34 +23,74 @@ struct Job {
     count: u32,
 }
 
+/// A job's chunks, and their bytes if those have yet to be written.
+type Packed = (Vec<Stored>, Vec<u8>);
+
+/// The chunks that are in the file, in order, and the finished jobs that have to wait their turn.
+struct Written {
+    chunks: Vec<Stored>,
+    end: u64,
+    /// By the number of their first chunk.
+    waiting: HashMap<usize, Packed>,
+}
+
 pub(in crate::files) fn write(
     texture: &Texture,
-    output: Output,
+    compress: bool,
+    output: &Output,
     progress: Progress,
 ) -> Result<(), FileError> {
-    let (entries, chunks) = plan(texture.shape())?;
-    let checksums: Vec<_> = (0..chunks).map(|_| AtomicU32::new(0)).collect();
+    let plan = Plan::new(texture.shape(), compress).map_err(|problem| texture.blame(problem))?;
+    let written =
+        Mutex::new(Written { chunks: Vec::new(), end: plan.data_start(), waiting: HashMap::new() });
     let write_job = |job: Job, buffer: &mut Vec<u8>| {
-        let entry = &entries[job.subresource as usize];
+        let entry = &plan.entries[job.subresource as usize];
         let bytes = read(texture, entry, &job, buffer)?;
-        for (chunk, checksum) in
-            bytes.chunks(CHUNK).zip(&checksums[(entry.first_chunk + job.first) as usize..])
-        {
-            checksum.store(crc32fast::hash(chunk), Ordering::Relaxed);
+        let packed = if compress {
+            pack(bytes).map_err(|error| output.blame(error))?
+        } else {
+            // Where these belong does not depend on any other job.
+            output.write_at(entry.offset + u64::from(job.first) * TILE_SIZE, bytes)?;
+            (bytes.chunks(CHUNK).map(Stored::of).collect(), Vec::new())
+        };
+        let written = &mut *written.lock().unwrap_or_else(PoisonError::into_inner);
+        written.waiting.insert((entry.first_chunk + job.first) as usize, packed);
+        while let Some((chunks, frames)) = written.waiting.remove(&written.chunks.len()) {
+            output.write_at(written.end, &frames)?;
+            written.end += frames.len() as u64;
+            written.chunks.extend(chunks);
         }
-        output.write_at(entry.offset + u64::from(job.first) * TILE_SIZE, bytes)?;
         Ok(bytes.len())
     };
-    let jobs = entries.iter().zip(0..).flat_map(|(entry, subresource)| jobs(entry, subresource));
-    output.run(file_len(&entries) - entries[0].offset, jobs, write_job, progress)?;
+    let jobs =
+        plan.entries.iter().zip(0..).flat_map(|(entry, subresource)| jobs(entry, subresource));
+    output.run(plan.data_len(), jobs, write_job, progress)?;
 
-    let checksums = checksums.into_iter().map(AtomicU32::into_inner).collect();
-    output.write_at(0, &Index { entries, checksums }.to_bytes(texture.shape()))?;
-    output.finish()
+    let written = written.into_inner().unwrap_or_else(PoisonError::into_inner);
+    output.write_at(0, &plan.header(texture.shape(), &written.chunks))
+}
+
+impl Stored {
+    fn of(bytes: &[u8]) -> Self {
+        Self { checksum: crc32fast::hash(bytes), len: bytes.len() as u32 }
+    }
+}
+
+/// Stores each chunk in the shortest of its three forms.
+fn pack(bytes: &[u8]) -> std::io::Result<Packed> {
+    let (mut compressor, mut packed) = (zstd::bulk::Compressor::new(LEVEL)?, Packed::default());
+    for chunk in bytes.chunks(CHUNK) {
+        let is_empty = chunk.iter().fold(0, |any, byte| any | byte) == 0;
+        let frame = if is_empty { Vec::new() } else { compressor.compress(chunk)? };
+        let stored = if frame.len() < chunk.len() { &frame } else { chunk };
+        packed.0.push(Stored::of(stored));
+        packed.1.extend_from_slice(stored);
+    }
+    Ok(packed)
 }
 
 fn jobs(entry: &Entry, subresource: u32) -> impl Iterator<Item = Job> + use<> {
-    let chunks = entry.len.div_ceil(TILE_SIZE) as u32;
+    let chunks = entry.chunks();
     let row =
         entry.subresource.grid.filter(|_| entry.row_pitch.is_none()).map_or(chunks, |grid| grid[0]);
     (0..chunks).step_by(row as usize).flat_map(move |start| {

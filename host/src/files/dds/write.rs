@@ -1,105 +1,102 @@
-//! Writing DDS files. They always have the DX10 header, which names every format exactly.
+//! Writing DDS files, with the older header wherever it says the same as the DX10 one.
 
-use std::path::Path;
+use dds::header::{
+    Caps, Caps2, DdsFlags, FourCC, MiscFlags, RawDx10Header, RawHeader, RawPixelFormat,
+};
+use tilemem::Dimension;
 
-use ddsfile::{Caps2, DxgiFormat, Header, PixelFormatFlags};
-use tilemem::{Pitch, Resource};
-
-use super::{DX10_END, MAGIC, MISC_CUBE};
-use crate::files::area::Area;
+use super::{GIMP, MAGIC, format_number, legacy};
 use crate::files::output::Output;
-use crate::files::row_major::{Placement, Spacing};
-use crate::files::{FileError, Problem, Progress, Result, Shape};
+use crate::files::row_major::{self, ReadBand, Storage};
+use crate::files::{FileError, Orientation, Problem, Progress, Result, Shape, Texture};
 
-/// Fills a buffer with a tightly packed box.
-type ReadBand<'a> = &'a (dyn Fn(&Area, &mut [u8]) -> Result<(), FileError> + Sync);
+const HOLDER: &str = "a DDS file";
 
-/// Writes a texture resource as a DDS file, which appears whole or not at all.
-pub fn save_dds(
-    resource: &Resource,
-    is_cube: bool,
-    path: &Path,
+/// Applies to the texels what the header cannot say.
+pub(in crate::files) fn write_texture(
+    texture: &Texture,
+    output: &Output,
     progress: Progress,
 ) -> Result<(), FileError> {
-    let shape = Shape::new(resource.desc())?.with_cube(is_cube)?;
-    let read = |band: &Area, out: &mut [u8]| {
-        let texels = band.texels(&shape.layout().subresource(band.subresource)?);
-        Ok(resource.read(band.subresource, Some(texels), out, Pitch::TIGHT)?)
-    };
-    let mut output = Output::create(path, None)?;
-    // Only the device knows whether its platform allows other threads.
-    output.most_threads = 1;
-    write(&shape, &read, output, progress)
+    let shape = texture.shape();
+    shape.check_usual_colors(HOLDER).map_err(|problem| texture.blame(problem))?;
+    let is_said =
+        shape.orientation == Orientation::default() && legacy_pixel_format(shape).is_some();
+    let texture = if is_said { texture } else { &texture.applied()? };
+    write(texture.shape(), &|band, out| texture.read_band(band, out), output, progress)
 }
 
 pub(in crate::files) fn write(
     shape: &Shape,
     read: ReadBand,
-    output: Output,
+    output: &Output,
     progress: Progress,
 ) -> Result<(), FileError> {
-    let (placements, end) = Placement::by_layer(shape, Spacing::tight(DX10_END));
-    output.write_at(0, &headers(shape, placements[0].pitch)?)?;
-    let write_band = |band: Area, buffer: &mut Vec<u8>| {
-        let placement = placements[band.subresource as usize];
-        buffer.resize(band.bytes(), 0);
-        read(&band, buffer)?;
-        if let Some(depth_field) = placement.field {
-            let subresource = band.subresource + shape.plane_subresources();
-            let stencil =
-                Area { subresource, size: [band.size[0] / 4, band.size[1], band.size[2]], ..band };
-            let mut plane = std::mem::replace(buffer, vec![0; depth_field.stored(band.bytes())]);
-            depth_field.insert(&plane, buffer);
-            plane.truncate(stencil.bytes());
-            read(&stencil, &mut plane)?;
-            placements[subresource as usize].field.inspect(|field| field.insert(&plane, buffer));
-        }
-        for (slice, z) in buffer.chunks(buffer.len() / band.size[2] as usize).zip(0..) {
-            output.write_at(placement.offset_of(&band) + z * placement.pitch[1] as u64, slice)?;
-        }
-        Ok(buffer.len())
-    };
-    // Stencil is written with its depth.
-    let is_stencil = |band: &Area| {
-        shape.desc().format.has_stencil() && band.subresource >= shape.plane_subresources()
-    };
-    let bands = Area::bands(shape).filter(|band| !is_stencil(band));
-    output.run(end - DX10_END, bands, write_band, progress)?;
-    output.finish()
+    let mut storage = Storage::tight(0, None).with_shared_stencil(shape.format(), false);
+    let pitch = storage.place(&shape.subresource(0)?, 0).pitch;
+    let mut bytes = MAGIC.to_vec();
+    header(shape, pitch).map_err(|problem| output.blame(problem))?.write(&mut bytes)?;
+    output.write_at(0, &bytes)?;
+    storage.start = bytes.len() as u64;
+    row_major::write(shape, read, &storage.by_layer(shape).0, output, progress)
 }
 
-fn headers(shape: &Shape, [row_pitch, slice_pitch]: [usize; 2]) -> Result<Vec<u8>> {
-    let desc = shape.desc();
-    let faces = if shape.is_cube() { 6 } else { 1 };
-    let caps = match (shape.is_cube(), desc.is_volume()) {
-        (true, _) => Caps2::CUBEMAP | Caps2::CUBEMAP_ALLFACES,
-        (_, true) => Caps2::VOLUME,
-        _ => Caps2::empty(),
-    };
-    // `ddsfile` does not know every format. It is given one that needs the same flags, and a depth
-    // that makes it set the flag of a volume; the real figures follow.
-    let is_compressed = desc.format.is_compressed();
-    let stand_in = if is_compressed { DxgiFormat::BC1_UNorm } else { DxgiFormat::R8_UNorm };
-    let (depth, mips, layers) =
-        (desc.is_volume().then_some(2), Some(desc.mip_levels), Some(desc.array_size()));
-    let mut header = Header::new_dxgi(1, 1, depth, stand_in, mips, layers, Some(caps))
-        .map_err(Problem::damaged)?;
-    (header.width, header.height, header.depth) =
-        (desc.width as u32, desc.height, Some(desc.depth()));
-    header.pitch = header.pitch.map(|_| row_pitch as u32);
-    header.linear_size = header.linear_size.map(|_| slice_pitch.try_into().unwrap_or(0));
-    (header.spf.flags, header.spf.rgb_bit_count) = (PixelFormatFlags::FOURCC, None);
+/// The older header has no 1D textures and no arrays.
+fn legacy_pixel_format(shape: &Shape) -> Option<RawPixelFormat> {
+    let is_single = shape.desc().array_size() == faces(shape);
+    legacy::pixel_format(shape)
+        .filter(|_| is_single && shape.desc().dimension != Dimension::Texture1D)
+}
 
-    let mut bytes = MAGIC.to_vec();
-    header.write(&mut bytes).map_err(Problem::damaged)?;
-    let misc = if shape.is_cube() { MISC_CUBE } else { 0 };
-    let dx10 = [
-        desc.format as u32,
-        desc.dimension as u32,
-        misc,
-        desc.array_size() / faces,
-        shape.alpha_mode as u32,
-    ];
-    bytes.extend(dx10.into_iter().flat_map(u32::to_le_bytes));
-    Ok(bytes)
+fn faces(shape: &Shape) -> u32 {
+    if shape.is_cube() { 6 } else { 1 }
+}
+
+fn header(shape: &Shape, [row_pitch, slice_pitch]: [usize; 2]) -> Result<RawHeader> {
+    let (desc, format) = (shape.desc(), shape.format());
+    let refuse = || Problem::CannotHold(HOLDER, format!("the format {format}; KTX2 can"));
+    let dx10 = RawDx10Header {
+        dxgi_format: format_number(format).ok_or_else(refuse)?,
+        resource_dimension: desc.dimension as u32,
+        misc_flag: if shape.is_cube() { MiscFlags::TEXTURE_CUBE } else { MiscFlags::empty() },
+        array_size: desc.array_size() / faces(shape),
+        misc_flags2: shape.alpha_mode as u32,
+    };
+    let legacy = legacy_pixel_format(shape);
+
+    let mut reserved1 = [0; 11];
+    if let Some(code) = shape.channel_code.filter(|code| code.swizzle().is_none()) {
+        // The third word is the version of GIMP's plug-in: the last, 3.9.92.
+        reserved1[..4].copy_from_slice(&[GIMP[0], GIMP[1], 0x03_09_5C, code.word()]);
+    }
+    let (is_compressed, has_mips) = (format.is_compressed(), desc.mip_levels > 1);
+    let mut flags =
+        DdsFlags::REQUIRED | if is_compressed { DdsFlags::LINEAR_SIZE } else { DdsFlags::PITCH };
+    flags.set(DdsFlags::MIPMAP_COUNT, has_mips);
+    flags.set(DdsFlags::DEPTH, desc.is_volume());
+    let mut caps = Caps::TEXTURE;
+    caps.set(Caps::MIPMAP, has_mips);
+    caps.set(Caps::COMPLEX, has_mips || desc.depth_or_array_size > 1);
+    let mut caps2 = Caps2::empty();
+    caps2.set(Caps2::CUBE_MAP | Caps2::CUBE_MAP_ALL_FACES, shape.is_cube());
+    caps2.set(Caps2::VOLUME, desc.is_volume());
+    Ok(RawHeader {
+        size: 124,
+        flags,
+        height: desc.height,
+        width: desc.width as u32,
+        pitch_or_linear_size: if is_compressed { slice_pitch } else { row_pitch }
+            .try_into()
+            .unwrap_or(0),
+        depth: desc.depth(),
+        mipmap_count: desc.mip_levels,
+        reserved1,
+        dx10: legacy.is_none().then_some(dx10),
+        pixel_format: legacy.unwrap_or(legacy::with_code(FourCC::DX10.0)),
+        caps,
+        caps2,
+        caps3: 0,
+        caps4: 0,
+        reserved2: 0,
+    })
 }

@@ -1,12 +1,10 @@
 //! Supercompressed levels. Each is one stream, so it is unpacked whole when it is first read.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{Mutex, OnceLock};
+use std::io::{self, Read, Write};
 
 use ktx2::{LevelIndex, SupercompressionScheme};
-use ruzstd::decoding::StreamingDecoder;
 
-use crate::files::bytes::{Bytes, Input};
+use crate::files::input::{Input, Unpacked};
 use crate::files::row_major::Placement;
 use crate::files::{Problem, Result};
 
@@ -16,16 +14,16 @@ const IN_MEMORY: u64 = 16 << 20;
 const BEST_RATIO: u64 = 1 << 15;
 
 pub(in crate::files) struct Levels {
+    input: Input,
     is_zlib: bool,
-    levels: Vec<(LevelIndex, OnceLock<Bytes>)>,
+    levels: Vec<(LevelIndex, Unpacked)>,
     /// By subresource, within its unpacked level.
     placements: Vec<Placement>,
-    /// Keeps two threads from unpacking the same level.
-    unpacking: Mutex<()>,
 }
 
 impl Levels {
     pub(super) fn new(
+        input: Input,
         scheme: SupercompressionScheme,
         levels: Vec<LevelIndex>,
         placements: Vec<Placement>,
@@ -45,65 +43,53 @@ impl Levels {
                 return Err(Problem::Damaged(cause));
             }
         }
-        let levels = levels.into_iter().map(|level| (level, OnceLock::new())).collect();
-        Ok(Self { is_zlib, levels, placements, unpacking: Mutex::new(()) })
+        let levels = levels.into_iter().map(|level| (level, Unpacked::default())).collect();
+        Ok(Self { input, is_zlib, levels, placements })
     }
 
-    pub fn rows_of(&self, input: &Input, subresource: u32) -> Result<(&Bytes, Placement)> {
+    pub fn rows(&self, subresource: u32) -> Result<(&Input, &Placement)> {
         let mip = subresource as usize % self.levels.len();
-        let (cell, placement) = (&self.levels[mip].1, self.placements[subresource as usize]);
-        let _turn = cell.get().is_none().then(|| self.unpacking.lock());
-        match cell.get() {
-            Some(bytes) => Ok((bytes, placement)),
-            None => self.unpack(input, mip).map(|bytes| (cell.get_or_init(|| bytes), placement)),
-        }
+        Ok((
+            self.levels[mip].1.get_or(|| self.unpack(mip))?,
+            &self.placements[subresource as usize],
+        ))
     }
 
-    fn unpack(&self, input: &Input, mip: usize) -> Result<Bytes> {
+    fn unpack(&self, mip: usize) -> Result<Input> {
         if self.levels[mip].0.uncompressed_byte_length <= IN_MEMORY {
             let mut bytes = Vec::new();
-            return self.unpack_to(input, mip, &mut bytes).map(|()| Bytes::Memory(Box::new(bytes)));
+            self.unpack_to(mip, &mut |part| Ok(bytes.write_all(part)?))?;
+            return Ok(Input::of_memory(bytes));
         }
-        let mut file = tempfile::tempfile()?;
-        self.unpack_to(input, mip, &mut file)?;
-        Ok(Bytes::File(Input::new(file)?))
+        let blame =
+            |error: io::Error| Problem::TemporaryFolder { folder: std::env::temp_dir(), error };
+        let mut file = tempfile::tempfile().map_err(blame)?;
+        self.unpack_to(mip, &mut |part| file.write_all(part).map_err(blame))?;
+        Input::of_file(file).map_err(blame)
     }
 
-    fn unpack_to(&self, input: &Input, mip: usize, out: &mut dyn Write) -> Result {
+    fn unpack_to(&self, mip: usize, write: &mut dyn FnMut(&[u8]) -> Result) -> Result {
         let LevelIndex { byte_offset, byte_length, uncompressed_byte_length: len } =
             self.levels[mip].0;
-        input.array::<1>((byte_offset + byte_length).saturating_sub(1))?;
-        let scheme = if self.is_zlib { "zlib" } else { "Zstandard" };
+        self.input.check_not_shrunk()?;
+        let packed = self.input.reader(byte_offset).take(byte_length);
+        let (scheme, mut stream): (_, Box<dyn Read>) = match self.is_zlib {
+            true => ("zlib", Box::new(flate2::bufread::ZlibDecoder::new(packed))),
+            false => ("Zstandard", Box::new(zstd::Decoder::with_buffer(packed)?)),
+        };
         let damaged = |cause: &dyn std::fmt::Display| {
             Problem::Damaged(format!("the {scheme} data of level {mip} does not unpack: {cause}"))
         };
         let (mut buffer, mut done) = (vec![0; 1 << 18], 0);
-        let mut drain = |stream: &mut dyn Read| loop {
+        loop {
             let read = stream.read(&mut buffer).map_err(|error| damaged(&error))?;
             done += read as u64;
             match read {
-                0 => return Ok::<_, Problem>(()),
                 _ if done > len => return Err(damaged(&"it is too long")),
-                _ => out.write_all(&buffer[..read])?,
-            }
-        };
-
-        let mut packed = BufReader::new(input.reader(byte_offset).take(byte_length));
-        if self.is_zlib {
-            drain(&mut flate2::bufread::ZlibDecoder::new(&mut packed))?;
-        }
-        while !self.is_zlib && has_more(&mut packed)? {
-            let mut frame = StreamingDecoder::new(&mut packed).map_err(|error| damaged(&error))?;
-            drain(&mut frame)?;
-            let stored = frame.decoder.get_checksum_from_data();
-            if stored.is_some() && stored != frame.decoder.get_calculated_checksum() {
-                return Err(damaged(&"its checksum is wrong"));
+                0 if done < len => return Err(damaged(&"it is too short")),
+                0 => return Ok(()),
+                _ => write(&buffer[..read])?,
             }
         }
-        if done == len { Ok(()) } else { Err(damaged(&"it is too short")) }
     }
-}
-
-fn has_more(stream: &mut impl BufRead) -> io::Result<bool> {
-    Ok(!stream.fill_buf()?.is_empty())
 }

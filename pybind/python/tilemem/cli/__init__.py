@@ -1,18 +1,23 @@
 """The `tilemem` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import tilemem as tm
+from tilemem.cli.terminal import print_error
 
 COMMANDS = ["stream", "info", "bake", "unbake", "replay", "bench"]
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a subcommand. Returns 0, 1 if its check fails, or 2 if it cannot be done."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A pipe on Windows cannot encode every file name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="tilemem", description="Direct3D 12 tiled resources without a GPU."
     )
@@ -35,14 +40,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (tm.Error, OSError, MemoryError) as error:
-        print(f"tilemem: {_cause(error)}", file=sys.stderr)
+        print_error(error)
         return 2
     except KeyboardInterrupt:
         return 130
     return status
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename!r}: {error.strerror}"
-    return str(error) or "out of memory"

@@ -1,29 +1,46 @@
-"""What `bake` and `unbake` share."""
+"""What the commands that write a texture share."""
 
-import argparse
 import signal
-from collections.abc import Callable
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
 
 import tilemem as tm
 from tilemem.cli.terminal import progress_bar, show_size
 
 
-def add_paths(parser: argparse.ArgumentParser, input_help: str, output_help: str) -> None:
-    """Declares IN and OUT."""
-    parser.add_argument("input", type=Path, metavar="IN", help=input_help)
-    parser.add_argument("-o", "--output", type=Path, required=True, metavar="OUT", help=output_help)
+def save(
+    texture: tm.Texture,
+    path: str,
+    title: str,
+    default: str | None = None,
+    *,
+    compress: bool = False,
+    inputs: Sequence[str | PathLike[str]] = (),
+) -> None:
+    """Writes the container that the name's extension chooses, or `default` if it has none."""
+    container = tm.Texture.container_for(path, default)
+    with interruptible(), progress_bar(title) as progress:
+        texture.save(path, container, compress=compress, progress=progress, inputs=inputs)
+    print(written(path))
 
 
-def convert(arguments: argparse.Namespace, write: Callable[..., None]) -> int:
-    """Opens IN, and writes it to OUT with a method of `Texture`."""
-    texture = tm.load_texture(arguments.input)
-    # As Ctrl-C does, so that the unfinished file is removed.
-    handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+def written(path: str | Path) -> str:
+    """The line that reports a new file."""
+    return f"wrote {str(path)!r}, {show_size(Path(path).stat().st_size)}"
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Makes a hang-up or a request to end act as Ctrl-C does, so that nothing is left half done."""
+    endings = [number for number in signal.Signals if number.name in ("SIGTERM", "SIGHUP")]
+    # Under `nohup`, a hang-up stays ignored.
+    endings = [number for number in endings if signal.getsignal(number) == signal.SIG_DFL]
+    for number in endings:
+        signal.signal(number, signal.default_int_handler)
     try:
-        with progress_bar(arguments.command) as progress:
-            write(texture, arguments.output, progress=progress)
+        yield
     finally:
-        signal.signal(signal.SIGTERM, handler)
-    print(f"wrote {str(arguments.output)!r}, {show_size(arguments.output.stat().st_size)}")
-    return 0
+        for number in endings:
+            signal.signal(number, signal.SIG_DFL)

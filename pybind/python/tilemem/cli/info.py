@@ -2,54 +2,61 @@
 
 import argparse
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import tilemem as tm
-from tilemem import _describe
+from tilemem._native import open_texture
+from tilemem._textures import shape_text
 from tilemem.cli.terminal import counted, print_fields, show_size
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declares the arguments."""
     parser.add_argument(
-        "file", type=Path, metavar="FILE", help="a DDS, KTX2, baked, PNG or JPEG file"
+        "file", type=Path, metavar="FILE", help="a DDS, KTX2 or baked file, or an image"
     )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
 def run(arguments: argparse.Namespace) -> int:
     """Describes the file."""
-    texture = tm.load_texture(arguments.file)
-    facts = {"file": str(arguments.file)} | texture_facts(texture) | _tiling_facts(texture.desc)
+    texture = open_texture(arguments.file, header_only=True)
+    facts = {"file": str(arguments.file)} | texture_facts(texture) | _tiling_facts(texture)
     if arguments.json:
         print(json.dumps(facts, indent=2))
     else:
-        _print(facts, _describe.texture_shape(texture.desc))
+        _print(facts, shape_text(texture))
     return 0
 
 
 def texture_facts(texture: tm.Texture) -> dict[str, Any]:
     """What the file says of its texture."""
-    desc = texture.desc
-    sizes = ("width", "height", "depth", "array_size", "mip_levels")
     return {
         "container": texture.container,
-        "format": desc.format.name,
-        "dimension": desc.dimension.name,
-        **{name: getattr(desc, name) for name in sizes},
+        "format": texture.format.name,
+        "dimension": f"TEXTURE{texture.axes}D",
+        **dict(zip(("width", "height", "depth"), texture.size, strict=True)),
+        "array_size": texture.array_size,
+        "mip_levels": texture.mip_levels,
         "cube": texture.is_cube,
         "alpha_mode": texture.alpha_mode,
+        "swizzle": texture.swizzle,
+        "orientation": texture.orientation,
+        "channel_code": texture.channel_code,
+        "color_space": texture.color_space,
         "bytes": texture.packed_bytes,
     }
 
 
-def _tiling_facts(desc: tm.ResourceDesc) -> dict[str, Any]:
+def _tiling_facts(texture: tm.Texture) -> dict[str, Any]:
     mips = [
-        {"mip": mip, "texels": desc.subresource_info(mip).texels} for mip in range(desc.mip_levels)
+        {"mip": mip, "texels": [max(side >> mip, 1) for side in texture.size]}
+        for mip in range(texture.mip_levels)
     ]
     try:
-        tiling = desc.tiling(count=desc.mip_levels)
+        tiling = texture.desc.tiling(count=texture.mip_levels)
     except tm.InvalidArgumentError as error:
         return {
             "tiling": None,
@@ -68,7 +75,7 @@ def _tiling_facts(desc: tm.ResourceDesc) -> dict[str, Any]:
 
 
 def _print(facts: dict[str, Any], shape: str) -> None:
-    def sides(size: tuple[int, ...]) -> str:
+    def sides(size: Sequence[int]) -> str:
         return "x".join(map(str, size[: 3 if facts["dimension"] == "TEXTURE3D" else 2]))
 
     fields = {
@@ -76,8 +83,15 @@ def _print(facts: dict[str, Any], shape: str) -> None:
         "texture": shape + (", cube" if facts["cube"] else ""),
         "texels": show_size(facts["bytes"]),
     }
-    if facts["alpha_mode"] != "unknown":
-        fields["alpha"] = facts["alpha_mode"]
+    for name, value, usual in [
+        ("alpha", facts["alpha_mode"], ["unknown"]),
+        ("swizzle", facts["swizzle"], ["rgba"]),
+        ("orientation", facts["orientation"], ["r", "rd", "rdi"]),
+        ("channel code", facts["channel_code"], []),
+        ("colours", facts["color_space"], []),
+    ]:
+        if value is not None and value not in usual:
+            fields[name] = value
     tiling = facts["tiling"]
     if tiling is None:
         print_fields(fields | {"tiles": f"none: {facts['not_tiled_because']}"})

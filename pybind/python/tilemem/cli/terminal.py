@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from pathlib import Path
+from typing import TextIO
 
 _PREFIXES = ["", "K", "M", "G", "T"]
 
@@ -37,16 +39,33 @@ def print_fields(fields: dict[str, str]) -> None:
         print(f"{name:{width}}{value}")
 
 
+def print_line(line: str, file: TextIO | None = None) -> None:
+    """Prints a line, over the progress bar if one is showing."""
+    if sys.stderr.isatty():
+        print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+    print(line, file=file)
+
+
+def print_error(error: Exception, about: Path | None = None) -> None:
+    """Prints an error's cause on one line, with the file that it is about."""
+    cause = str(error) or "out of memory"
+    if isinstance(error, OSError) and error.filename is not None:
+        cause = f"{error.filename!r}: {error.strerror}"
+    if about is not None and about.name not in cause:
+        cause = f"{str(about)!r}: {cause}"
+    print_line(f"tilemem: {cause}", sys.stderr)
+
+
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function of the bytes done and in all. Long work shows them, on a terminal only."""
+def progress_bar(title: str, unit: str = "B") -> Iterator[Callable[[int, int], None]]:
+    """Gives a function of the units done and in all. Long work shows them, on a terminal only."""
     if not sys.stderr.isatty():
         # Loading tqdm takes as long as baking 150 MB.
         yield lambda done, total: None
         return
     from tqdm import tqdm
 
-    with tqdm(desc=title, unit="B", unit_scale=True, delay=0.2, leave=False) as bar:
+    with tqdm(desc=title, unit=unit, unit_scale=unit == "B", delay=0.2, leave=False) as bar:
 
         def report(done: int, total: int) -> None:
             bar.total = total
