@@ -197,3 +197,31 @@ def test_bad_input_gets_one_line_and_leaves_no_output(run, dds, tmp_path):
     assert "its own input" in run("bake", good, "-o", good, status=2)
     assert ".png or a .gif" in run("stream", good, "--picture", out, status=2)
     assert sorted(tmp_path.iterdir()) == [bad, good]
+
+
+def test_16_bit_png_and_24_bit_dds_stream(run, tmp_path):
+    Image.fromarray(noise(300, 600).view(np.uint16)).save(tmp_path / "a.png")
+    Image.fromarray(noise(300, 301, 3)).save(tmp_path / "a.dds")
+    for name in ("a.png", "a.dds"):
+        assert run("stream", tmp_path / name, "--json")["verified"]
+
+
+def test_info_shows_what_changes_the_meaning_of_texels(run, dds):
+    path = dds(D.texture_2d(F.BC3_UNORM, 4, 4))
+    path.write_bytes(path.read_bytes().replace(b"DXT5", b"RXGB"))
+    assert "swizzle       agb1\nchannel code  RXGB" in run("info", path)
+
+
+def test_a_folder_is_baked_past_its_bad_files(tmp_path, capsys):
+    source, out = tmp_path / "in", tmp_path / "out"
+    (source / "deep").mkdir(parents=True)
+    for name in ("a.png", "a.tga", "deep/b.PNG"):
+        Image.fromarray(np.array([[0, 255]], np.uint8)).save(source / name)
+    for name in ("0 bad.png", "notes.txt", "._a.png"):
+        (source / name).write_text("not an image")
+    assert main(["bake", str(source), "-o", str(out), "--mips", "--srgb", "--compress"]) == 2
+    errors = capsys.readouterr().err.splitlines()
+    assert sorted("0 bad.png" in line for line in errors[:2]) == [False, True]
+    assert errors[2:] == ["tilemem: 2 of 4 files could not be baked"]
+    assert sorted(out.rglob("*.*")) == [out / "a.tiles", out / "deep/b.tiles"]
+    assert list(tm.load_texture(out / "deep/b.tiles").subresource(1)) == [188, 188, 188, 255]

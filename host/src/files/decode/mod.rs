@@ -2,6 +2,8 @@
 
 mod etc;
 
+use std::cmp::Ordering;
+
 use dds::header::DxgiFormat;
 use dds::{ColorFormat, DecodeOptions, ImageViewMut, Size};
 use tilemem::{Format, Texels};
@@ -125,6 +127,20 @@ fn decode_slice(
     dds::decode(&mut stored, view, format, &options).map_err(Problem::damaged)
 }
 
+/// BC3 always has four colours, but the library reads three and black if the first endpoint is not
+/// the greater, as in BC1. This rewrites such a block as one with the same colours that it reads well.
+fn order_bc3_endpoints(block: &mut [u8; 16]) {
+    let (endpoints, indices) = block[8..].split_at_mut(4);
+    match [endpoints[1], endpoints[0]].cmp(&[endpoints[3], endpoints[2]]) {
+        Ordering::Greater => {}
+        Ordering::Equal => indices.fill(0),
+        Ordering::Less => {
+            endpoints.rotate_left(2);
+            indices.iter_mut().for_each(|four_indices| *four_indices ^= 0b0101_0101);
+        }
+    }
+}
+
 impl Texture {
     /// One mip of one layer as RGBA, with the orientation, the swizzle and opaque alpha applied.
     ///
@@ -150,6 +166,10 @@ impl Texture {
         let mut rest = &mut stored[..];
         for (index, len) in planes {
             self.read(index, None, rest.split_off_mut(..len).unwrap_or_default())?;
+        }
+
+        if matches!(decoder, Decoder::Library(dds::Format::BC3_UNORM)) {
+            stored.as_chunks_mut().0.iter_mut().for_each(order_bc3_endpoints);
         }
 
         let (size, packing) = (shape.size().mip(mip), sample.packing());
