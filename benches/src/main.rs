@@ -3,6 +3,7 @@
 //! `compare [-v] [GROUP...]` runs the groups that are named, or all. `-v` shows every cell.
 //! `docs/performance.md` has the method.
 
+mod baked;
 mod calls;
 mod copies;
 mod growth;
@@ -16,7 +17,7 @@ use race::Report;
 
 type Group = fn(&mut Report);
 
-const GROUPS: [(&str, Group); 13] = [
+const GROUPS: [(&str, Group); 14] = [
     ("hot", copies::hot_tiles),
     ("tiles", copies::many_tiles),
     ("images", copies::images),
@@ -30,6 +31,7 @@ const GROUPS: [(&str, Group); 13] = [
     ("scaling", calls::scaling),
     ("growth", growth::growth),
     ("streamer", streamer::requests),
+    ("baked", baked::compressed_tiles),
 ];
 
 fn main() {
