@@ -28,6 +28,8 @@ def test_pillow_reads_a_saved_resource(device, tmp_path):
     texels = noise(300, 200, 4)
     resource = tm.texture_from_array(texels, mips=True).upload(device)
     tm.save_dds(resource, tmp_path / "saved.dds")
+    tm.save_dds(resource, stream := io.BytesIO())
+    assert stream.getvalue() == (tmp_path / "saved.dds").read_bytes()
     with Image.open(tmp_path / "saved.dds") as image:
         assert np.array_equal(image, texels)
 

@@ -65,6 +65,10 @@ impl OutputFile {
         if let Some(file) = unnamed::create(folder(&destination)) {
             return Ok(Self { file, name: None, destination });
         }
+        Self::named(destination)
+    }
+
+    fn named(destination: PathBuf) -> io::Result<Self> {
         // Opened as any new file is, and not for its owner alone as temporary files are.
         let (file, name) = beside(&destination, |name| File::create_new(name))?.into_parts();
         Ok(Self { file, name: Some(TemporaryName::new(name)), destination })
@@ -182,5 +186,37 @@ mod unnamed {
 
     fn proc_path(file: &File) -> String {
         format!("/proc/self/fd/{}", file.as_raw_fd())
+    }
+}
+
+/// The ways of file systems that the tests may not run on.
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use super::*;
+
+    #[test]
+    fn a_named_file_replaces_its_destination_or_vanishes() -> io::Result<()> {
+        let folder = tempfile::tempdir()?;
+        let [path, other] = ["out", "other"].map(|name| folder.path().join(name));
+        let contents = || -> io::Result<_> {
+            Ok((fs::read_to_string(&path)?, fs::read_dir(folder.path())?.count()))
+        };
+        fs::write(&path, "old")?;
+        OutputFile::named(path.clone())?.file().write_all(b"dropped")?;
+        assert_eq!(contents()?, ("old".into(), 1));
+
+        let output = OutputFile::named(path.clone())?;
+        output.file().write_all(b"new")?;
+        output.finish()?;
+        assert_eq!(contents()?, ("new".into(), 1));
+
+        assert!(replace_open_file(&other, &path).is_err());
+        assert_eq!(contents()?, ("new".into(), 1));
+        fs::write(&other, "newer")?;
+        replace_open_file(&other, &path)?;
+        assert_eq!(contents()?, ("newer".into(), 1));
+        Ok(())
     }
 }

@@ -45,7 +45,7 @@ pub use error::{FileError, Problem};
 pub use format::TextureFormat;
 pub use meaning::{AlphaMode, ChannelCode, ColorSpace, Orientation, Swizzle};
 pub use output::{Progress, no_progress, write_file};
-pub use save::{FileType, SaveOptions, save_dds};
+pub use save::{FileType, SaveOptions, encode_dds, save_dds};
 pub use shape::Shape;
 pub use texture::{Container, Texture};
 

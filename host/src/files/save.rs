@@ -171,14 +171,31 @@ pub fn save_dds(
     progress: Progress,
 ) -> Result<(), FileError> {
     FileType::agreed(path, Some(FileType::Dds))?;
+    write_resource(resource, is_cube, Output::create(path, None, &[])?, progress).map(drop)
+}
+
+/// The contents of the file that [`save_dds`] would write.
+pub fn encode_dds(
+    resource: &Resource,
+    is_cube: bool,
+    progress: Progress,
+) -> Result<Vec<u8>, FileError> {
+    write_resource(resource, is_cube, Output::in_memory(), progress)
+}
+
+fn write_resource(
+    resource: &Resource,
+    is_cube: bool,
+    mut output: Output,
+    progress: Progress,
+) -> Result<Vec<u8>, FileError> {
     let shape = Shape::new(resource.desc())?.with_cube(is_cube)?;
     let read = |band: &Area, out: &mut [u8]| {
         let texels = band.texels(&shape.subresource(band.subresource)?);
         Ok(resource.read(band.subresource, Some(texels), out, Pitch::TIGHT)?)
     };
-    let mut output = Output::create(path, None, &[])?;
     // Only the device knows whether its platform allows other threads.
     output.most_threads = 1;
     dds::write(&shape, &read, &output, progress)?;
-    output.finish().map(drop)
+    output.finish()
 }

@@ -42,9 +42,11 @@ def texture_from_array(
     from tilemem._texture_arrays import check_alpha_is_clear, from_array
 
     texture = from_array(array, format, volume=volume)
-    if mips and alpha is None:
+    if alpha is not None:
+        texture = texture.with_alpha(alpha)
+    elif mips:
         check_alpha_is_clear(array, texture)
-    return texture.with_mips(alpha=alpha) if mips else texture
+    return texture.with_mips() if mips else texture
 
 
 def describe(texture: Texture) -> str:

@@ -88,21 +88,26 @@ pub fn write_file(path: PathBuf, data: &Bound<'_, PyAny>, inputs: Vec<PathBuf>) 
 pub fn save_dds(
     py: Python<'_>,
     resource: &Resource,
-    path: PathBuf,
+    path: &Bound<'_, PyAny>,
     cube: bool,
     progress: Option<Py<PyAny>>,
     timeout: Option<f64>,
 ) -> Result {
     let (context, resource) = (&resource.context, resource.handle());
+    let name = name_of(path)?;
     let save = |core: &tilemem::Resource| {
-        with_progress(progress.as_ref(), |progress| files::save_dds(core, cube, &path, progress))
+        with_progress(progress.as_ref(), |progress| match &name {
+            Some(name) => files::save_dds(core, cube, name, progress).map(|()| Vec::new()),
+            None => files::encode_dds(core, cube, progress),
+        })
     };
-    context.after_queue(py, timeout, |timeout| {
+    let contents = context.after_queue(py, timeout, |timeout| {
         context.copy(py, UNBOUNDED, timeout, || resource.with(|_, core| Ok(save(core))))?
-    })
+    })?;
+    write_all(path, &contents)
 }
 
-/// Saves to a path, or to anything that has a `write` method.
+/// Saves to a path or to a file object.
 pub fn save(
     texture: &files::Texture,
     file: &Bound<'_, PyAny>,
@@ -110,8 +115,7 @@ pub fn save(
     report: Option<Py<PyAny>>,
 ) -> Result {
     let (py, report) = (file.py(), report.as_ref());
-    if file.hasattr("__fspath__")? || !file.hasattr("write")? {
-        let path: PathBuf = file.extract()?;
+    if let Some(path) = name_of(file)? {
         return py
             .detach(|| with_progress(report, |progress| texture.save(&path, options, progress)));
     }
@@ -124,12 +128,23 @@ pub fn save(
             }
         };
     let encode = |progress: Progress| texture.encode(file_type, options.compress, progress);
-    let mut rest = &py.detach(|| with_progress(report, encode))?[..];
+    write_all(file, &py.detach(|| with_progress(report, encode))?)
+}
+
+/// `None` for a file object, which is anything else that has a `write` method.
+fn name_of(file: &Bound<'_, PyAny>) -> PyResult<Option<PathBuf>> {
+    let is_object = file.hasattr("write")? && !file.hasattr("__fspath__")?;
+    if is_object { Ok(None) } else { file.extract().map(Some) }
+}
+
+fn write_all(file: &Bound<'_, PyAny>, mut rest: &[u8]) -> Result {
     while !rest.is_empty() {
         let part = &rest[..rest.len().min(WRITE_BYTES)];
         // An unbuffered file may take less than it is given.
-        let taken =
-            file.call_method1("write", (PyBytes::new(py, part),))?.extract().unwrap_or(part.len());
+        let taken = file
+            .call_method1("write", (PyBytes::new(file.py(), part),))?
+            .extract()
+            .unwrap_or(part.len());
         if taken == 0 {
             return Err(PyErr::from(io::Error::from(io::ErrorKind::WriteZero)).into());
         }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 use pyo3::{PyTraverseError, PyVisit};
-use tilemem::{Elements, TILE_SIZE, TileCoordinate, TileRegionSize};
+use tilemem::{Elements, ResourceLayout, TILE_SIZE, TileCoordinate, TileRegionSize};
 use tilemem_host::files::{
     self, AlphaMode, Container, FileError, FileType, Sample, SaveOptions, Shape,
 };
@@ -75,7 +75,7 @@ impl Texture {
         let source = Arc::new(callable.clone().unbind());
         let called = source.clone();
         let fill = move |subresource, tile: Option<[u32; 3]>, out: &mut [u8]| {
-            Python::attach(|py| fill_from(called.bind(py), &shape, subresource, tile, out))
+            Python::attach(|py| fill_from(called.bind(py), shape.layout(), subresource, tile, out))
                 .map_err(|error| PyErr::from(error).into())
         };
         Self::with_source(files::Texture::from_fn(shape, fill), Some(source))
@@ -278,14 +278,13 @@ impl Texture {
         Ok(call_python(py, "_texture_arrays", "picture", arguments)?)
     }
 
-    #[pyo3(signature = (*, alpha=None))]
-    fn with_mips(&self, py: Python<'_>, alpha: Option<&str>) -> Result<Self> {
-        let mode = match alpha {
-            None => self.shape.alpha_mode,
-            Some("data") => AlphaMode::Custom,
-            Some(name) => name.parse()?,
-        };
-        self.work(py, |texture| texture.with_alpha_mode(mode).with_mips()).map(Self::from)
+    fn with_alpha(&self, meaning: &str) -> Result<Self> {
+        let mode = if meaning == "data" { AlphaMode::Custom } else { meaning.parse()? };
+        Ok(self.shared()?.with_alpha_mode(mode).into())
+    }
+
+    fn with_mips(&self, py: Python<'_>) -> Result<Self> {
+        self.work(py, files::Texture::with_mips).map(Self::from)
     }
 
     fn as_srgb(&self, py: Python<'_>) -> Result<Self> {
@@ -418,21 +417,14 @@ fn array_shape(shape: &Shape) -> Result<Option<ArrayShape>> {
 }
 
 /// Asks a callable source for a tile, or for a subresource that has none.
-fn fill_from(
+pub fn fill_from(
     source: &Object,
-    shape: &Shape,
+    layout: &ResourceLayout,
     subresource: u32,
     tile: Option<[u32; 3]>,
     out: &mut [u8],
 ) -> Result {
     let data = Buffer::get(&source.call1((subresource, tile.map(triple)))?)?;
-    data.check_shape(|| match tile {
-        Some(_) => ArrayShape::of_tiles(shape.layout(), TileRegionSize::Run(1)),
-        None => {
-            ArrayShape::of_box(shape.layout(), subresource, shape.subresource(subresource)?.size())
-                .map(Some)
-        }
-    })?;
     if data.len() != out.len() {
         let part = tile.map_or("packed mip".into(), |[x, y, z]| format!("tile ({x}, {y}, {z})"));
         return Err(Error::invalid(format!(
@@ -441,6 +433,11 @@ fn fill_from(
             out.len()
         )));
     }
+    data.check_shape(|| match tile {
+        Some(_) => ArrayShape::of_tiles(layout, TileRegionSize::Run(1)),
+        None => ArrayShape::of_box(layout, subresource, layout.subresource(subresource)?.size())
+            .map(Some),
+    })?;
     out.copy_from_slice(&data.gather()?);
     Ok(())
 }

@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--alpha",
         choices=["straight", "premultiplied", "data"],
-        help="with --mips, what alpha is, if not what the file says; only straight weights colours",
+        help="what alpha is, if not what the file says; only straight alpha weights mips",
     )
 
 
@@ -56,7 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _prepared(path: Path, arguments: argparse.Namespace) -> tm.Texture:
     texture = tm.load_texture(path)
     texture = texture.as_srgb() if arguments.srgb else texture
-    return texture.with_mips(alpha=arguments.alpha) if arguments.mips else texture
+    texture = texture.with_alpha(arguments.alpha) if arguments.alpha else texture
+    return texture.with_mips() if arguments.mips else texture
 
 
 def _jobs(inputs: list[str], folder: Path) -> Iterator[tuple[Path, Path]]:
