@@ -273,6 +273,20 @@ def test_a_streamer_is_recorded(path):
     replay_file(path)
 
 
+def test_a_box_of_a_large_image_is_recorded_without_the_rest(path):
+    desc = tm.ResourceDesc.texture_3d(tm.Format.R8_UINT, 8, 8, 8)
+    volume = tm.Device(record=path).create_committed_resource(desc)
+    volume.write(
+        noise(4, 100, 300),
+        box=tm.Box(width=5, height=3, depth=2),
+        row_pitch=300,
+        depth_pitch=30_000,
+    )
+    volume.read()
+    assert [op["size"] for op in ops_of(path) if op["op"] == "write"] == [30]
+    replay_file(path)
+
+
 def test_a_device_that_is_refused_leaves_the_old_file(path):
     path.write_text("precious")
     for options in ({"memory": bytearray(1)}, {"tier": 9}, {"colour": "red"}):

@@ -38,7 +38,7 @@ fn results_match_the_gpu_on_every_kernel() {
 #[test]
 fn a_file_of_version_1_keeps_the_meaning_that_it_had() {
     replay_file(testdata("version_1/every_op.json")).unwrap();
-    for name in ["late_errors", "released_fence", "lowered_signal", "lent_memory"] {
+    for name in ["late_errors", "released_fence", "lowered_signal", "work_put_off", "lent_memory"] {
         let path = testdata(&format!("version_1/{name}.json"));
         let steps = replay_file(&path);
         assert!(steps.is_ok(), "{name}: {steps:?}");

@@ -87,14 +87,17 @@ impl Write for Text {
 pub struct Data(String);
 
 impl Data {
-    pub fn new(bytes: Shared) -> io::Result<Self> {
+    /// The parts, one after another.
+    pub fn new<'a>(parts: impl IntoIterator<Item = Shared<'a>>) -> io::Result<Self> {
         let base64 = EncoderWriter::new(Text::default(), &STANDARD);
         let (mut zlib, mut result) = (ZlibEncoder::new(base64, Compression::fast()), Ok(()));
-        bytes.for_each_chunk(|_, chunk| {
-            if result.is_ok() {
-                result = zlib.write_all(chunk);
-            }
-        });
+        for part in parts {
+            part.for_each_chunk(|_, chunk| {
+                if result.is_ok() {
+                    result = zlib.write_all(chunk);
+                }
+            });
+        }
         result?;
         String::from_utf8(zlib.finish()?.finish()?.0).map(Self).map_err(io::Error::other)
     }

@@ -201,7 +201,7 @@ pub fn op(call: &Call) -> io::Result<Option<Op>> {
         },
         Call::WriteMapping { mapping, offset, data } => {
             let (memory, size, data) =
-                (mapping.some_name(), data.len() as u64, Some(Data::new(shared(data))?));
+                (mapping.some_name(), data.len() as u64, Some(Data::new([shared(data)])?));
             Op::CpuWrite(CpuAccess { memory, offset, size, data, ..<_>::default() })
         }
         Call::ReadMapping { mapping, offset, out } => {
@@ -210,7 +210,16 @@ pub fn op(call: &Call) -> io::Result<Option<Op>> {
         }
 
         Call::Write { resource, portion, data } => {
-            let copy = transfer(resource, portion, data, true)?;
+            let copy = match packed_rows(resource, portion, data) {
+                Some((size, rows)) => Transfer {
+                    RowPitch: None,
+                    DepthPitch: None,
+                    size,
+                    data: Some(Data::new(rows)?),
+                    ..transfer(resource, portion, data, false)?
+                },
+                None => transfer(resource, portion, data, true)?,
+            };
             match portion {
                 Portion::Bytes { .. } => Op::WriteBytes(copy),
                 Portion::Tiles(_) => Op::WriteTiles(copy),
@@ -312,7 +321,7 @@ fn transfer(
     buffer: Span,
     has_data: bool,
 ) -> io::Result<Transfer> {
-    let data = has_data.then(|| Data::new(shared(buffer))).transpose()?;
+    let data = has_data.then(|| Data::new([shared(buffer)])).transpose()?;
     let copy = Transfer {
         pResource: resource.id().name(),
         size: buffer.len() as u64,
@@ -334,6 +343,23 @@ fn transfer(
             ..copy
         },
     })
+}
+
+/// The rows that a valid write with a pitch takes, and their bytes in all. They may be a small box
+/// of a large image, which need not be recorded whole.
+fn packed_rows<'a>(
+    resource: &Resource,
+    portion: Portion,
+    data: Span<'a>,
+) -> Option<(u64, impl Iterator<Item = Shared<'a>> + use<'a>)> {
+    let Portion::Texels { subresource, area, pitch, .. } = portion else { return None };
+    let size = resource.measure(subresource, area).ok()?;
+    let ([row_pitch, slice_pitch], needed) = pitch.measure(size).ok()?;
+    let [row_bytes, rows, slices] = size.map(u64::from);
+    let row =
+        move |at| shared(data).part(at / rows * slice_pitch + at % rows * row_pitch, row_bytes);
+    (pitch != Pitch::TIGHT && (1..=data.len() as u64).contains(&needed))
+        .then(|| (size.count(), (0..rows * slices).filter_map(row)))
 }
 
 /// Whether a read will leave some of `out` as it was, which its hash then includes.

@@ -3,6 +3,8 @@
 //! - A call that reported a late error did nothing else, though a signal still fired.
 //! - Releasing a fence did not release the queues that waited for it.
 //! - A queued wait saw only the signals that came after its queue had reached it.
+//! - Under the debug layer, lowering a fence from the CPU first ran the work that was put off,
+//!   and a wait was put off too even if it was satisfied.
 //! - Heaps in lent memory were aligned only to a cache line.
 //! - Some rules were stricter, so a call that was refused then might now succeed.
 
@@ -91,14 +93,28 @@ impl Version1 {
         device.create_placed_resource(&heap, 0, &self.placed_resource(desc))
     }
 
-    /// Stands in for a call that only reported a late error.
-    pub fn report_late_error(queue: &Queue) -> Result {
+    /// Gives the queue something to put off, and reports its late error.
+    pub fn submit_nothing(queue: &Queue) -> Result {
         queue.execute(&queue.device().create_command_list()?)
+    }
+
+    pub fn signal(fence: &Fence, value: u64) -> Result {
+        let device = fence.device();
+        if device.options().debug && value < u64::MAX {
+            // Asking for the fence's value would run that work, but queueing a wait does not.
+            let probe = device.create_queue()?;
+            probe.wait(fence, value + 1)?;
+            if !probe.is_held()? {
+                device.poll()?;
+            }
+        }
+        fence.signal(value)
     }
 
     pub fn wait(&mut self, queue: &Queue, fence: &Fence, value: u64) -> Result {
         if !queue.is_held()? {
-            return queue.wait(fence, value);
+            queue.wait(fence, value)?;
+            return Self::submit_nothing(queue);
         }
         let proxy = queue.device().create_fence(0)?;
         queue.signal(&proxy, REACHED)?;

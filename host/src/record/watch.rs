@@ -105,7 +105,7 @@ impl Watches {
         let write = |(place, range): (Place, Range<usize>)| {
             let watch = &self.by_place[&place];
             let (offset, size) = (range.start as u64, range.len() as u64);
-            let data = Some(Data::new(watch.known[range].into())?);
+            let data = Some(Data::new([watch.known[range].into()])?);
             Ok(Op::CpuWrite(CpuAccess {
                 memory: watch.name(),
                 offset,

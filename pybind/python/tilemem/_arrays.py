@@ -48,8 +48,3 @@ def mapping_table(first: int, count: int, runs: list[tuple[int, ...]]) -> NDArra
     table[rows, 0] = np.repeat(heaps, lengths)
     table[rows, 1] = np.repeat(heap_tiles, lengths) + steps
     return table
-
-
-def byte_table(data: bytes, shape: list[int]) -> NDArray[np.uint8]:
-    """A writable array of these bytes."""
-    return np.frombuffer(data, np.uint8).reshape(shape).copy()

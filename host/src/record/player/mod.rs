@@ -103,7 +103,7 @@ impl Player {
         if let (Some(_), HResult::DXGI_ERROR_INVALID_CALL, Some(queue)) =
             (&self.version_1, recorded, queue_that_is_given_work(op))
         {
-            return Ok(Version1::report_late_error(self.queues.get("queue", queue)?)?);
+            return Ok(Version1::submit_nothing(self.queues.get("queue", queue)?)?);
         }
         let Self { device, heaps, resources, lists, queues, fences, version_1, .. } = self;
         match op {
@@ -298,6 +298,9 @@ impl Player {
             }
             Op::Signal { queue: Some(queue), pFence, Value } => {
                 queues.get("queue", queue)?.signal(fences.get("pFence", pFence)?, *Value)?;
+            }
+            Op::Signal { queue: None, pFence, Value } if version_1.is_some() => {
+                Version1::signal(fences.get("pFence", pFence)?, *Value)?;
             }
             Op::Signal { queue: None, pFence, Value } => {
                 fences.get("pFence", pFence)?.signal(*Value)?
