@@ -110,6 +110,7 @@ def test_a_recording_replays(path, memory):
     assert replay_file(path) > 50
 
 
+@pytest.mark.filterwarnings("ignore::tilemem.DebugWarning")
 @pytest.mark.parametrize("old", sorted(FIXTURE.parent.glob("*.json")), ids=lambda path: path.stem)
 def test_a_file_of_version_1_replays_into_one_of_version_2(path, old):
     assert replay_file(old, record=path) == len(ops_of(old))

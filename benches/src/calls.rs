@@ -33,61 +33,56 @@ pub fn map(report: &mut Report) {
 /// What the owned device adds to the core's calls, on the same objects.
 pub fn owned_device(report: &mut Report) {
     const CALLS: u16 = 100;
-    let compare = |report: &mut Report| -> Result {
-        let device = tilemem_host::device::Device::new()?;
-        let upload =
-            device.create_committed_resource(&ResourceDesc::buffer(TILE_SIZE), HeapType::Upload)?;
-        let desc = ResourceDesc::texture_2d(Format::R32_UINT, 128, 128);
-        let (tiled, queue) = (device.create_reserved_resource(&desc)?, device.queue());
-        let heap = device.create_heap(TILE_SIZE, HeapType::Default)?;
-        queue.map_tiles(&tiled, &[0], &heap, &[0])?;
-        let region = TileRegion::run(TileCoordinate::ORIGIN, 1);
-        let flags = TileCopyFlags::LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE;
-
-        let repeat = |call: &dyn Fn() -> Result| (0..CALLS).for_each(|_| call().unwrap());
-        let mut row = |name, ours: &dyn Fn() -> Result, core: &dyn Fn()| {
-            let [ours, core] =
-                race([&mut || repeat(ours), &mut || core()]).map(|time| time / f64::from(CALLS));
-            report.row(name, "the core", None, &[Cell::timed(ours, Some(core))]);
-        };
-        let core_maps = || {
-            upload
-                .with(|_, it| {
-                    repeat(&|| it.map(0).map(drop));
-                    Ok(())
-                })
-                .unwrap()
-        };
-        row("Map and Unmap of the owned device", &|| upload.map(0).map(drop), &core_maps);
-        row(
-            "The same with no handle made",
-            &|| upload.with(|_, it| it.map(0).map(drop)),
-            &core_maps,
-        );
-
-        let copy = || {
-            let mut list = device.create_command_list()?;
-            list.copy_tiles(&tiled, &region, &upload, 0, flags)?;
-            queue.execute(&list)
-        };
-        let core_copies = || {
-            device
-                .with(|scope| {
-                    let (tiled, upload, queue) =
-                        (scope.get(&tiled)?, scope.get(&upload)?, scope.get(&queue)?);
-                    repeat(&|| {
-                        let mut list = scope.core().create_command_list();
-                        list.copy_tiles(tiled, &region, upload, 0, flags)?;
-                        queue.execute(&list)
-                    });
-                    Ok(())
-                })
-                .unwrap()
-        };
-        row("CopyTiles of one tile on the owned device", &copy, &core_copies);
+    fn repeat(call: impl Fn() -> Result) -> Result {
+        (0..CALLS).for_each(|_| black_box(&call)().unwrap());
         Ok(())
+    }
+    let mut row = |name, ours: &dyn Fn() -> Result, core: &dyn Fn() -> Result| {
+        let times = race([&mut || ours().unwrap(), &mut || core().unwrap()]);
+        let [ours, core] = times.map(|time| time / f64::from(CALLS));
+        report.row(name, "the core", None, &[Cell::timed(ours, Some(core))]);
     };
-    compare(report).unwrap();
+    let device = tilemem_host::device::Device::new().unwrap();
+    let upload = device
+        .create_committed_resource(&ResourceDesc::buffer(TILE_SIZE), HeapType::Upload)
+        .unwrap();
+
+    #[inline(never)]
+    fn map(resource: &Resource) -> Result {
+        black_box(resource.map(0)?.as_ptr());
+        Ok(())
+    }
+    let core_maps = || upload.with(|_, upload| repeat(|| map(upload)));
+    let with_handle = || upload.map(0).map(|mapping| _ = black_box(mapping.as_ptr()));
+    row(
+        "Map and Unmap on the owned device",
+        &|| repeat(|| upload.with(|_, it| map(it))),
+        &core_maps,
+    );
+    row("The same, with a handle to the mapping", &|| repeat(with_handle), &core_maps);
+
+    let desc = ResourceDesc::texture_2d(Format::R32_UINT, 128, 128);
+    let (tiled, queue) = (device.create_reserved_resource(&desc).unwrap(), device.queue());
+    let heap = device.create_heap(TILE_SIZE, HeapType::Default).unwrap();
+    queue.map_tiles(&tiled, &[0], &heap, &[0]).unwrap();
+    let region = TileRegion::run(TileCoordinate::ORIGIN, 1);
+    let flags = TileCopyFlags::LINEAR_BUFFER_TO_SWIZZLED_TILED_RESOURCE;
+    let copy = || {
+        let mut list = device.create_command_list()?;
+        list.copy_tiles(&tiled, &region, &upload, 0, flags)?;
+        queue.execute(&list)
+    };
+    let core_copies = || {
+        queue.with(|scope, queue| {
+            let (tiled, upload) = (scope.get(&tiled)?, scope.get(&upload)?);
+            repeat(|| {
+                let mut list = scope.core().create_command_list();
+                list.copy_tiles(tiled, &region, upload, 0, flags)?;
+                queue.execute(&list)
+            })
+        })
+    };
+    row("CopyTiles of one tile on the owned device", &|| repeat(copy), &core_copies);
 }
 
 /// Makes a piece of work of some size, and returns a turn of it.

@@ -32,14 +32,17 @@ pub fn growth(report: &mut Report) {
         ("Debug layer: mappings", Observer::Debug, mappings),
         ("Debug layer: resources", Observer::Debug, resources),
     ];
-    let file = std::env::current_exe().unwrap().with_file_name("growth.json");
+    let program = std::env::current_exe().unwrap();
     for (name, observer, work) in rows {
-        let run = |size| {
-            let record = (observer == Observer::Recorder).then(|| file.clone());
+        // A device lasts for all its turns: only the larger one's new tables would have page faults.
+        let turn = |size| {
+            let file = program.with_file_name(format!("growth_{size}.json"));
+            let record = (observer == Observer::Recorder).then_some(file);
             let options = Options { debug: observer == Observer::Debug, record, ..<_>::default() };
-            work(&Device::with_options(options).unwrap(), size).unwrap();
+            let device = Device::with_options(options).unwrap();
+            move || work(&device, size).unwrap()
         };
-        let [large, small] = race([&mut || run(SIZE), &mut || run(SIZE / 10)]);
+        let [large, small] = race([&mut turn(SIZE), &mut turn(SIZE / 10)]);
         let cell = Cell::timed(large / f64::from(SIZE), Some(small / f64::from(SIZE / 10)));
         report.row(&format!("{name}, of 5,000"), "a tenth", Some(TARGET), &[cell]);
     }

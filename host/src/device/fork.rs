@@ -92,12 +92,8 @@ impl Gate {
     #[inline(always)]
     pub fn enter(&self) -> Result<Inside> {
         let is_checked = self.checked_at.load(Relaxed) == FORKS.load(Relaxed);
-        match OWN_SLOT.get() {
-            Some(slot) if is_checked && slot.device.load(Relaxed) == NO_DEVICE => {
-                Ok(Inside::OwnSlot(self.mark(slot)))
-            }
-            _ => self.enter_slowly().ok_or(Error::Forked),
-        }
+        let inside = OWN_SLOT.get().filter(|_| is_checked).and_then(|slot| self.enter_with(slot));
+        inside.or_else(|| self.enter_slowly()).ok_or(Error::Forked)
     }
 
     #[cold]
@@ -112,11 +108,17 @@ impl Gate {
         if OWN_SLOT.get().is_none() && FREE_AT_EXIT.try_with(|_| ()).is_ok() {
             OWN_SLOT.set(Some(Slot::take()));
         }
-        Some(match OWN_SLOT.get().map(|slot| (slot, slot.device.load(Relaxed))) {
-            Some((slot, NO_DEVICE)) => Inside::OwnSlot(self.mark(slot)),
-            Some((_, device)) if device == self.device => Inside::AlreadyMarked,
-            _ => Inside::SpareSlot(self.mark(Slot::take())),
-        })
+        let inside = OWN_SLOT.get().and_then(|slot| self.enter_with(slot));
+        inside.or_else(|| Some(Inside::SpareSlot(self.mark(Slot::take()))))
+    }
+
+    /// `None` if the thread's own slot names another device.
+    #[inline(always)]
+    fn enter_with(&self, own: &'static Slot) -> Option<Inside> {
+        match own.device.load(Relaxed) {
+            NO_DEVICE => Some(Inside::OwnSlot(self.mark(own))),
+            device => (device == self.device).then_some(Inside::AlreadyMarked),
+        }
     }
 
     #[inline(always)]

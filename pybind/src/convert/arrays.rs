@@ -67,11 +67,10 @@ impl ArrayShape {
         if self.elements.count() == 0 {
             return Ok(());
         }
-        let shape: Vec<u64> = array.shape().iter().map(|&count| count as u64).collect();
         self.check_type(array)?;
         match self.pitch {
-            Pitch::TIGHT => self.check_shape(&shape, array.item_bytes()),
-            _ => self.check_pitch(&shape, array.item_bytes()),
+            Pitch::TIGHT => self.check_shape(array.shape(), array.item_bytes()),
+            _ => self.check_pitch(array.shape(), array.item_bytes()),
         }
     }
 
@@ -108,27 +107,27 @@ impl ArrayShape {
         })
     }
 
-    fn check_shape(&self, shape: &[u64], item_bytes: u64) -> Result {
+    fn check_shape(&self, shape: &[isize], item_bytes: u64) -> Result {
         let Elements([width, height, depth]) = self.elements;
         let sides = [depth, height, width].map(u64::from);
-        let in_a_row = [1, 1, self.repeats.iter().fold(1u64, |all, &n| all.saturating_mul(n))];
-        let given = without_ones(shape);
+        let in_a_row = [1, 1, self.repeats.into_iter().fold(1, u64::saturating_mul)];
         let matches = |repeats: [u64; 3]| {
-            let axes = without_ones(&[repeats, sides].concat());
-            let shared =
-                axes.iter().zip(&given).take_while(|(ours, theirs)| ours == theirs).count();
-            let (axes, given) = (&axes[shared..], &given[shared..]);
+            let mut axes = without_ones(repeats.into_iter().chain(sides)).peekable();
+            let mut given = without_ones(counts(shape)).peekable();
+            while axes.next_if(|count| given.peek() == Some(count)).is_some() {
+                given.next();
+            }
             // What is left is an element's channels, or else whole rows or tiles as plain bytes.
-            (axes.is_empty() || item_bytes == 1 && given.len() == 1)
+            (axes.peek().is_none() || item_bytes == 1 && given.clone().count() == 1)
                 && bytes_of(axes, self.element_bytes.into()) == bytes_of(given, item_bytes)
         };
         if matches(self.repeats) || matches(in_a_row) {
             return Ok(());
         }
         let channels = u64::from(self.element_bytes / self.samples).div_ceil(item_bytes.max(1));
-        let mut wanted = without_ones(&[in_a_row[2], sides[0]]);
-        wanted.extend(&sides[1..]);
-        wanted.extend(without_ones(&[self.samples.into(), channels]));
+        let wanted = without_ones([in_a_row[2], sides[0]])
+            .chain([sides[1], sides[2]])
+            .chain(without_ones([self.samples.into(), channels]));
         let unit = match self.format.map(Format::block) {
             Some([1, 1]) | None => String::new(),
             Some([width, height]) => format!(", counted in blocks of {width}x{height} texels"),
@@ -139,21 +138,21 @@ impl ArrayShape {
         };
         Err(Error::invalid(format!(
             "the array has shape {}, but the copy needs {}{unit}{items}",
-            tuple(shape),
-            tuple(&wanted)
+            tuple(counts(shape)),
+            tuple(wanted)
         )))
     }
 
     /// With a pitch the array may be larger than the box, but its rows must be that far apart.
-    fn check_pitch(&self, shape: &[u64], item_bytes: u64) -> Result {
+    fn check_pitch(&self, shape: &[isize], item_bytes: u64) -> Result {
         let ([row, slice], _) = self.pitch.measure(self.elements.to_bytes(self.element_bytes))?;
         let Elements([_, rows, slices]) = self.elements;
         for (name, pitch, count) in [("rows", row, rows), ("slices", slice, slices)] {
-            let is_a_step = |axis| bytes_of(&shape[axis..], item_bytes) == pitch;
+            let is_a_step = |axis| bytes_of(counts(&shape[axis..]), item_bytes) == pitch;
             if count > 1 && !(1..shape.len()).any(is_a_step) {
                 return Err(Error::invalid(format!(
                     "the array has shape {}, so its {name} are not {pitch} bytes apart",
-                    tuple(shape)
+                    tuple(counts(shape))
                 )));
             }
         }
@@ -161,14 +160,20 @@ impl ArrayShape {
     }
 }
 
-fn without_ones(axes: &[u64]) -> Vec<u64> {
-    axes.iter().copied().filter(|&count| count != 1).collect()
+fn counts(shape: &[isize]) -> impl Iterator<Item = u64> + Clone {
+    shape.iter().map(|&count| count as u64)
 }
 
-fn bytes_of(axes: &[u64], item_bytes: u64) -> u64 {
-    axes.iter().fold(item_bytes, |bytes, &count| bytes.saturating_mul(count))
+fn without_ones(
+    axes: impl IntoIterator<Item = u64, IntoIter: Clone>,
+) -> impl Iterator<Item = u64> + Clone {
+    axes.into_iter().filter(|&count| count != 1)
 }
 
-fn tuple(axes: &[u64]) -> String {
-    format!("({})", axes.iter().map(u64::to_string).collect::<Vec<_>>().join(", "))
+fn bytes_of(axes: impl Iterator<Item = u64>, item_bytes: u64) -> u64 {
+    axes.fold(item_bytes, u64::saturating_mul)
+}
+
+fn tuple(axes: impl Iterator<Item = u64>) -> String {
+    format!("({})", axes.map(|count| count.to_string()).collect::<Vec<_>>().join(", "))
 }
