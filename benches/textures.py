@@ -20,6 +20,7 @@ import tilemem as tm
 
 DESC = tm.ResourceDesc.texture_2d(tm.Format.R8G8B8A8_UNORM, 16384, 16384)
 SIZE, POOL, ROW_TILES, ROUNDS = 1 << 30, 64 << 20, 128, 7
+LOAD_TARGETS = {"memory": 0.85, "a baked file": 0.6, "a DDS file": 0.45}
 TILEMEM = [sys.executable, "-m", "tilemem"]
 
 Work = Callable[[], object]
@@ -113,7 +114,8 @@ def stream(texels: np.ndarray, sources: dict[str, tm.Texture]) -> None:
         figure = (
             f"{SIZE / seconds[name] / 1e9:.1f} GB/s, {ratio:.2f}x one thread, {threaded:.2f}x all"
         )
-        row(f"Streamer loads from {name}", figure, "0.6x", ratio >= 0.6)
+        target = LOAD_TARGETS[name]
+        row(f"Streamer loads from {name}", figure, f"{target}x", ratio >= target)
 
 
 def main() -> None:

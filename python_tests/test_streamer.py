@@ -14,6 +14,7 @@ import pytest
 from conftest import noise
 
 import tilemem as tm
+from tilemem.replay import replay_file
 
 SOURCE = tm.texture_from_array(noise(512, 512, 4), mips=True)
 
@@ -319,3 +320,14 @@ def test_a_source_that_gives_a_transposed_tile_is_refused(device):
     streamer.request(texture, tile(0))
     with pytest.raises(tm.InvalidArgumentError, match="shape"):
         streamer.update()
+
+
+@pytest.mark.parametrize("source", [SOURCE, from_callable])
+def test_loads_and_evictions_are_recorded_with_their_texels(source, tmp_path):
+    streamer, texture = streaming(tm.Device(record=tmp_path / "calls.json"), source, 4)
+    for x in range(4):
+        streamer.request(texture, tile(x))
+        streamer.update()
+        assert texture.read_tiles(tile(x)) == SOURCE.tile(x)
+    assert texture.read(4) == SOURCE.subresource(4)
+    replay_file(tmp_path / "calls.json")

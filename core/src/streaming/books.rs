@@ -5,14 +5,14 @@
 //! paints its mip over the entries that it covers, and hiding it paints its parent's.
 
 use super::feedback::NOT_SAMPLED;
-use super::pool::{Phase, Pool, PoolSlot};
+use super::pool::{Phase, Pool, PoolSlot, TAIL_RANK};
 use super::texture::{Key, Standing, Texture, TileSlot};
 use super::textures::{TextureId, Textures};
 use super::tree::{Node, Nodes, TileTree};
 use super::wanted::Wanted;
 use super::{Counts, StreamedTile};
 use crate::error::{Quantity, Result, Rule};
-use crate::{TileCoordinate, TileRegion};
+use crate::{Bytes, TileCoordinate, TileRegion};
 
 /// Textures are named by their index in the table here. `T` is kept with each.
 pub(super) struct Books<'s, T> {
@@ -77,7 +77,7 @@ impl<T> Books<'_, T> {
         Ok(self.counts.misses - misses)
     }
 
-    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: &[u8]) -> Result<u64> {
+    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: Bytes) -> Result<u64> {
         let layer = self.textures.find(id)?.tree.streamed_layer(layer)?;
         let (texture, misses) = (&mut self.textures[id.index], self.counts.misses);
         texture.add_feedback(self.frame, layer, min_mips)?;
@@ -153,23 +153,32 @@ impl<T> Books<'_, T> {
     /// Asks for a tile and its parents, and says whether it is shown.
     #[inline]
     fn request_node(&mut self, index: u32, node: Node) -> bool {
-        self.textures[index].last_requested = self.frame;
-        let is_shown = self.use_tile(index, node) == Phase::Shown || self.use_parents(index, node);
+        if !self.is_asked_for(index, node) {
+            self.use_with_parents(index, node);
+        }
+        let is_shown = self.phase(&self.textures[index], node.tile) == Phase::Shown;
         self.count_request(is_shown);
         is_shown
     }
 
-    /// Asks for a tile's parents, up to the one that stands in for it. Says whether that has shown it.
     #[inline(never)]
-    fn use_parents(&mut self, index: u32, node: Node) -> bool {
-        let mut child = node;
-        while let Some(parent) = self.textures[index].tree.parent(child)
-            && !matches!(self.textures[index].standing(parent.tile), Standing::Wanted { .. })
-            && self.use_tile(index, parent) != Phase::Shown
-        {
-            child = parent;
+    fn use_with_parents(&mut self, index: u32, node: Node) {
+        self.textures[index].last_requested = self.frame;
+        let mut next = Some(node);
+        while let Some(node) = next.filter(|&node| !self.is_asked_for(index, node)) {
+            self.use_tile(index, node);
+            next = self.textures[index].tree.parent(node);
         }
-        self.phase(&self.textures[index], node.tile) == Phase::Shown
+    }
+
+    /// Whether this frame has asked for a tile, and so for its parents.
+    #[inline]
+    fn is_asked_for(&self, index: u32, node: Node) -> bool {
+        match self.textures[index].standing(node.tile) {
+            Standing::Absent => false,
+            Standing::Held(pool_tile) => self.pool[pool_tile].last_used == self.frame,
+            Standing::Wanted { .. } => true,
+        }
     }
 
     /// Stamps a tile with the frame, or lists it as wanted. Returns its phase.
@@ -186,11 +195,12 @@ impl<T> Books<'_, T> {
             }
             _ => return Phase::Free,
         };
-        let last_used = core::mem::replace(&mut self.pool[pool_tile].last_used, self.frame);
-        match self.pool[pool_tile].phase {
-            Phase::Retiring => self.arrive(pool_tile),
-            Phase::GivingWay => self.deferred += u32::from(last_used != self.frame),
-            _ => {}
+        if core::mem::replace(&mut self.pool[pool_tile].last_used, self.frame) != self.frame {
+            match self.pool[pool_tile].phase {
+                Phase::Retiring => self.arrive(pool_tile),
+                Phase::GivingWay => self.deferred += 1,
+                _ => self.pool.renew(pool_tile),
+            }
         }
         self.pool[pool_tile].phase
     }
@@ -207,10 +217,11 @@ impl<T> Books<'_, T> {
     /// Gives an absent tile the first free tile of the pool, and returns that.
     pub fn admit(&mut self, index: u32, node: Node) -> u32 {
         let Some(pool_tile) = self.pool.free().first() else { unreachable!() };
-        self.pool.set_phase(pool_tile, Phase::Loading);
+        let rank = if self.textures[index].tree.is_in_tail(node) { TAIL_RANK } else { node.mip };
         let slot = &mut self.pool[pool_tile];
         (slot.texture, slot.tile) = (self.textures.id(index), node.tile);
-        (slot.mip, slot.last_used) = (node.mip as u8, self.frame);
+        (slot.rank, slot.last_used) = (rank as u8, self.frame);
+        self.pool.set_phase(pool_tile, Phase::Loading);
         self.textures[index].set_standing(node.tile, Standing::Held(pool_tile));
         pool_tile
     }
@@ -232,9 +243,7 @@ impl<T> Books<'_, T> {
             return;
         }
         let parent = texture.tree.parent(node);
-        let can_show = parent.is_none_or(|parent| self.phase(texture, parent.tile) == Phase::Shown);
-        self.pool.push_candidate(pool_tile);
-        if can_show {
+        if parent.is_none_or(|parent| self.phase(texture, parent.tile) == Phase::Shown) {
             self.pool.set_phase(pool_tile, Phase::Shown);
             self.show(index, node);
         }
@@ -250,27 +259,23 @@ impl<T> Books<'_, T> {
             let absent = texture.absent_tail_tiles + 1;
             self.textures.set_absent_tail_tiles(index, absent);
         }
-        self.leave_parent(pool_tile, index, node);
     }
 
-    /// Takes the least recently used tile out of the map, to make room for one of `mip`. Says
-    /// whether there was one. A tile of this frame gives way only to a coarser one.
-    pub fn retire_one(&mut self, mip: u32) -> bool {
-        while let Some(pool_tile) = self.pool.least_candidate() {
+    /// Takes the least recently used tile out of the map, to make room for one of `rank`. Says
+    /// whether there was one. A tile of this frame gives way only to a higher rank.
+    pub fn retire_one(&mut self, rank: u32) -> bool {
+        while let Some(pool_tile) = self.pool.least_recently_used() {
             let slot = self.pool[pool_tile];
             let is_in_use = slot.last_used == self.frame;
-            if is_in_use && u32::from(slot.mip) >= mip {
+            if is_in_use && u32::from(slot.rank) >= rank {
                 return false;
             }
-            self.pool.pop_candidate();
-            if !matches!(slot.phase, Phase::Arrived | Phase::Shown) {
-                continue;
-            }
-            // A tile with children becomes a candidate again when one of them goes.
+            // A tile that is loading has to stay, and so have its parents.
             let (index, node) = self.owner(pool_tile);
             let texture = &self.textures[index];
             let is_staying = |child: Node| self.phase(texture, child.tile).is_staying();
-            if texture.tree.is_in_tail(node) || texture.tree.children(node).any(is_staying) {
+            if slot.phase == Phase::Loading || texture.tree.children(node).any(is_staying) {
+                self.pool.pass_over(pool_tile);
                 continue;
             }
             if slot.phase == Phase::Shown {
@@ -279,7 +284,6 @@ impl<T> Books<'_, T> {
             self.pool[pool_tile].last_shown = self.frame - 1;
             self.pool
                 .set_phase(pool_tile, if is_in_use { Phase::GivingWay } else { Phase::Retiring });
-            self.leave_parent(pool_tile, index, node);
             return true;
         }
         false
@@ -306,16 +310,6 @@ impl<T> Books<'_, T> {
                 self.pool.set_phase(pool_tile, Phase::Shown);
                 self.show(index, child);
             }
-        }
-    }
-
-    /// Hands a tile's age on to its parent, which may be the next to go.
-    fn leave_parent(&mut self, pool_tile: u32, index: u32, node: Node) {
-        let texture = &self.textures[index];
-        if let Some(parent) = texture.tree.parent(node).and_then(|it| texture.pool_tile(it.tile)) {
-            self.pool[parent].last_used =
-                self.pool[parent].last_used.max(self.pool[pool_tile].last_used);
-            self.pool.push_candidate(parent);
         }
     }
 

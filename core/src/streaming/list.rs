@@ -46,28 +46,38 @@ impl SlotList {
     }
 
     /// Appends a slot that is in no list.
+    #[inline]
     pub fn push(&mut self, slots: &mut [impl Listed], index: u32) {
-        *slots[index as usize].neighbours() = Neighbours { previous: self.last, next: END };
-        match self.last {
-            END => self.first = index,
-            last => slots[last as usize].neighbours().next = index,
-        }
-        self.last = index;
-        self.len += 1;
+        self.insert(slots, index, Neighbours { previous: self.last, next: END });
+    }
+
+    /// Prepends a slot that is in no list.
+    pub fn push_front(&mut self, slots: &mut [impl Listed], index: u32) {
+        self.insert(slots, index, Neighbours { previous: END, next: self.first });
     }
 
     /// Takes out a slot that is in this list.
+    #[inline]
     pub fn remove(&mut self, slots: &mut [impl Listed], index: u32) {
         let Neighbours { previous, next } = *slots[index as usize].neighbours();
-        match previous {
-            END => self.first = next,
-            _ => slots[previous as usize].neighbours().next = next,
-        }
-        match next {
-            END => self.last = previous,
-            _ => slots[next as usize].neighbours().previous = previous,
-        }
+        self.join(slots, previous, next);
         self.len -= 1;
+    }
+
+    #[inline]
+    fn insert(&mut self, slots: &mut [impl Listed], index: u32, between: Neighbours) {
+        self.join(slots, between.previous, index);
+        self.join(slots, index, between.next);
+        self.len += 1;
+    }
+
+    #[inline]
+    fn join(&mut self, slots: &mut [impl Listed], previous: u32, next: u32) {
+        // `END` is the index of no slot.
+        *slots.get_mut(previous as usize).map_or(&mut self.first, |it| &mut it.neighbours().next) =
+            next;
+        *slots.get_mut(next as usize).map_or(&mut self.last, |it| &mut it.neighbours().previous) =
+            previous;
     }
 }
 

@@ -8,13 +8,10 @@
 use core::ops::Range;
 
 use super::books::Books;
-use super::pool::Phase;
+use super::pool::{Phase, TAIL_RANK};
 use super::texture::Key;
 use super::textures::TextureId;
 use super::wanted::Wanted;
-
-/// Ranks a tail above every standard mip.
-const TAIL_RANK: u32 = u32::MAX;
 
 /// Tiles that load together: neighbours in one row, or the absent ones of a tail.
 #[derive(Clone)]
@@ -134,9 +131,11 @@ impl Planner {
                 && books.pool[last].last_shown + 1 == books.frame
             {
                 books.arrive(last);
+                books.pool.make_oldest(last);
             }
         }
         let unmet = books.wanted.drop_if(&mut books.textures, |_| true);
+        books.pool.end_search();
         books.frame += 1;
         unmet.saturating_add(core::mem::take(&mut books.deferred))
     }

@@ -4,9 +4,16 @@
 //! Free -> Loading -> Arrived -> Shown -> Retiring or GivingWay -> Free
 //!                       ^--- asked for again ---'
 //! ```
+//!
+//! The tiles that stay are in a list for each mip, least recently used first. Using a tile uses its
+//! parents, so the oldest and finest of all has no child that is younger.
 
 use super::TextureId;
 use super::list::{Listed, Neighbours, SlotList};
+use super::tree::MAX_MIPS;
+
+/// The rank of a tail. That of any other tile is its mip, and the lower gives way to the higher.
+pub(super) const TAIL_RANK: u32 = MAX_MIPS as u32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -42,17 +49,14 @@ pub struct PoolSlot {
     pub(super) phase: Phase,
     pub(super) texture: TextureId,
     pub(super) tile: u32,
-    pub(super) mip: u8,
-    /// The last frame that asked for it. A parent learns of its children's when they go.
+    pub(super) rank: u8,
+    /// The last frame that asked for it, or for a child.
     pub(super) last_used: u64,
     /// While it retires, the last frame whose map can have shown it.
     pub(super) last_shown: u64,
     /// Set while a batch of reports is checked, to find a tile that is in it twice.
     pub(super) is_reported: bool,
-    is_candidate: bool,
     neighbours: Neighbours,
-    /// An entry of the binary heap of candidates, which has nothing to do with this tile.
-    heap_entry: Candidate,
 }
 
 impl PoolSlot {
@@ -61,13 +65,11 @@ impl PoolSlot {
         phase: Phase::Free,
         texture: TextureId { index: 0, generation: 0 },
         tile: 0,
-        mip: 0,
+        rank: 0,
         last_used: 0,
         last_shown: 0,
         is_reported: false,
-        is_candidate: false,
         neighbours: Neighbours::NONE,
-        heap_entry: Candidate { last_used: 0, mip: 0, pool_tile: 0 },
     };
 }
 
@@ -77,21 +79,15 @@ impl Listed for PoolSlot {
     }
 }
 
-/// A tile that may be the next to go, as it was when it was listed. The least goes first: the
-/// oldest, then the finest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Candidate {
-    last_used: u64,
-    mip: u8,
-    pool_tile: u32,
-}
-
 pub(super) struct Pool<'s> {
     slots: &'s mut [PoolSlot],
     free: SlotList,
     /// In the order of `last_shown`.
     retiring: SlotList,
-    candidates: usize,
+    /// By rank, in the order of `last_used`.
+    staying: [SlotList; MAX_MIPS + 1],
+    /// For each mip, the last of the oldest tiles that this update has found it cannot retire.
+    passed_over: [Option<u32>; MAX_MIPS],
     loading: u32,
     /// Tiles that are not free, but whose texture has been removed.
     ownerless: u32,
@@ -102,7 +98,9 @@ impl<'s> Pool<'s> {
         slots.fill(PoolSlot::EMPTY);
         let mut free = SlotList::EMPTY;
         (0..slots.len() as u32).for_each(|pool_tile| free.push(slots, pool_tile));
-        Self { slots, free, retiring: SlotList::EMPTY, candidates: 0, loading: 0, ownerless: 0 }
+        let (retiring, staying) = (SlotList::EMPTY, [SlotList::EMPTY; MAX_MIPS + 1]);
+        let passed_over = [None; MAX_MIPS];
+        Self { slots, free, retiring, staying, passed_over, loading: 0, ownerless: 0 }
     }
 
     pub const fn size(&self) -> u32 {
@@ -126,30 +124,39 @@ impl<'s> Pool<'s> {
         self.size() - self.free.len() - self.ownerless
     }
 
-    /// Moves a tile to another phase, and to the end of the list that goes with that.
+    /// Moves a tile to another phase. If that has another list, it goes to the end of it.
     pub fn set_phase(&mut self, pool_tile: u32, phase: Phase) {
-        match core::mem::replace(&mut self[pool_tile].phase, phase) {
-            Phase::Free => self.free.remove(self.slots, pool_tile),
-            Phase::Loading => self.loading -= 1,
-            Phase::Arrived | Phase::Shown => {}
-            Phase::Retiring | Phase::GivingWay => self.retiring.remove(self.slots, pool_tile),
-            Phase::Abandoned => self.ownerless -= 1,
-            Phase::Removed => {
-                self.retiring.remove(self.slots, pool_tile);
-                self.ownerless -= 1;
-            }
+        let old = self[pool_tile].phase;
+        let changes_list = !(old.is_staying() && phase.is_staying());
+        if changes_list && let Some((list, slots)) = self.list_of(pool_tile) {
+            list.remove(slots, pool_tile);
+            self.forget_if_passed_over(pool_tile);
         }
-        match phase {
-            Phase::Free => self.free.push(self.slots, pool_tile),
-            Phase::Loading => self.loading += 1,
-            Phase::Arrived | Phase::Shown => {}
-            Phase::Retiring | Phase::GivingWay => self.retiring.push(self.slots, pool_tile),
-            Phase::Abandoned => self.ownerless += 1,
-            Phase::Removed => {
-                self.retiring.push(self.slots, pool_tile);
-                self.ownerless += 1;
-            }
+        self[pool_tile].phase = phase;
+        if changes_list && let Some((list, slots)) = self.list_of(pool_tile) {
+            list.push(slots, pool_tile);
         }
+
+        let is_loading = |phase| u32::from(phase == Phase::Loading);
+        let is_ownerless = |phase| u32::from(matches!(phase, Phase::Abandoned | Phase::Removed));
+        self.loading = self.loading + is_loading(phase) - is_loading(old);
+        self.ownerless = self.ownerless + is_ownerless(phase) - is_ownerless(old);
+    }
+
+    /// Makes a tile that stays the most recently used of its mip.
+    #[inline]
+    pub fn renew(&mut self, pool_tile: u32) {
+        let list = &mut self.staying[usize::from(self.slots[pool_tile as usize].rank)];
+        list.remove(self.slots, pool_tile);
+        list.push(self.slots, pool_tile);
+        self.forget_if_passed_over(pool_tile);
+    }
+
+    /// Makes a tile that stays the least recently used of its mip.
+    pub fn make_oldest(&mut self, pool_tile: u32) {
+        let list = &mut self.staying[usize::from(self.slots[pool_tile as usize].rank)];
+        list.remove(self.slots, pool_tile);
+        list.push_front(self.slots, pool_tile);
     }
 
     /// The retiring tiles that no unfinished frame has seen, oldest first.
@@ -158,58 +165,41 @@ impl<'s> Pool<'s> {
             .take_while(move |&tile| self[tile].last_shown <= finished_frame)
     }
 
-    /// The least recently used candidate.
-    ///
-    /// A request only stamps its tile. A candidate that comes up with a newer stamp than it was
-    /// listed with is listed again, so the order is exact, and hits never pay for it.
-    pub fn least_candidate(&mut self) -> Option<u32> {
-        while self.candidates > 0 {
-            let listed = self.slots[0].heap_entry;
-            let current = self.candidate(listed.pool_tile);
-            if listed == current {
-                return Some(listed.pool_tile);
-            }
-            self.replace_least(current);
-        }
-        None
+    /// The oldest tile that stays, and of those the finest, apart from tails and those passed over.
+    pub fn least_recently_used(&self) -> Option<u32> {
+        let oldest = self.staying.iter().zip(self.passed_over).filter_map(|(list, passed_over)| {
+            passed_over.map_or(list.first(), |tile| self[tile].neighbours.next())
+        });
+        oldest.min_by_key(|&tile| self[tile].last_used)
     }
 
-    /// Lists a tile as a candidate, unless it is one.
-    pub fn push_candidate(&mut self, pool_tile: u32) {
-        if core::mem::replace(&mut self[pool_tile].is_candidate, true) {
-            return;
-        }
-        let (candidate, mut at) = (self.candidate(pool_tile), self.candidates);
-        self.candidates += 1;
-        while at > 0 && candidate < self.slots[(at - 1) / 2].heap_entry {
-            self.slots[at].heap_entry = self.slots[(at - 1) / 2].heap_entry;
-            at = (at - 1) / 2;
-        }
-        self.slots[at].heap_entry = candidate;
+    /// Leaves the least recently used tile out of the search until [`end_search`](Self::end_search).
+    pub fn pass_over(&mut self, pool_tile: u32) {
+        self.passed_over[usize::from(self[pool_tile].rank)] = Some(pool_tile);
     }
 
-    pub fn pop_candidate(&mut self) {
-        let least = self.slots[0].heap_entry.pool_tile;
-        self[least].is_candidate = false;
-        self.candidates -= 1;
-        self.replace_least(self.slots[self.candidates].heap_entry);
+    pub fn end_search(&mut self) {
+        self.passed_over = [None; MAX_MIPS];
     }
 
-    fn candidate(&self, pool_tile: u32) -> Candidate {
-        let PoolSlot { last_used, mip, .. } = self[pool_tile];
-        Candidate { last_used, mip, pool_tile }
-    }
-
-    fn replace_least(&mut self, candidate: Candidate) {
-        let mut at = 0;
-        while let Some(child) = (2 * at + 1..self.candidates.min(2 * at + 3))
-            .min_by_key(|&child| self.slots[child].heap_entry)
-            .filter(|&child| self.slots[child].heap_entry < candidate)
-        {
-            self.slots[at].heap_entry = self.slots[child].heap_entry;
-            at = child;
+    /// A search cannot go on from a tile that has left its place, so it starts again.
+    #[inline]
+    fn forget_if_passed_over(&mut self, pool_tile: u32) {
+        let rank = usize::from(self[pool_tile].rank);
+        if let Some(passed_over) = self.passed_over.get_mut(rank) {
+            passed_over.take_if(|tile| *tile == pool_tile);
         }
-        self.slots[at].heap_entry = candidate;
+    }
+
+    fn list_of(&mut self, pool_tile: u32) -> Option<(&mut SlotList, &mut [PoolSlot])> {
+        let PoolSlot { phase, rank, .. } = self[pool_tile];
+        let list = match phase {
+            Phase::Free => &mut self.free,
+            Phase::Loading | Phase::Arrived | Phase::Shown => &mut self.staying[usize::from(rank)],
+            Phase::Retiring | Phase::GivingWay | Phase::Removed => &mut self.retiring,
+            Phase::Abandoned => return None,
+        };
+        Some((list, self.slots))
     }
 }
 

@@ -7,7 +7,7 @@ use super::pool::{Phase, PoolSlot};
 use super::texture::{Texture, TileSlot};
 use super::{Action, Counts, ResidencySlot, StreamedTile, TextureId, TileTree};
 use crate::error::{Quantity, Result, Rule};
-use crate::{TileCoordinate, TileRegion};
+use crate::{Bytes, TileCoordinate, TileRegion};
 
 /// How fast a [`Residency`] works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -101,8 +101,13 @@ impl<'s> Residency<'s> {
     /// finest mip that was sampled there, or [`NOT_SAMPLED`](super::NOT_SAMPLED).
     ///
     /// Returns how many tiles it found missing. It does not look below a tile that is absent.
-    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: &[u8]) -> Result<u64> {
-        self.books.request_feedback(id, layer, min_mips)
+    pub fn request_feedback<'a>(
+        &mut self,
+        id: TextureId,
+        layer: u32,
+        min_mips: impl Into<Bytes<'a>>,
+    ) -> Result<u64> {
+        self.books.request_feedback(id, layer, min_mips.into())
     }
 
     /// Ends the frame, and gives its plan to `act`. A tile is evicted before its place is loaded

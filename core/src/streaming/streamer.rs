@@ -10,7 +10,9 @@ use super::texture::Texture;
 use super::upload::Uploader;
 use super::{Counts, PoolSlot, ResidencySlot, TextureId, TileSlot, TileTree};
 use crate::error::{Error, Quantity, Result, Rule};
-use crate::{Device, Fence, Heap, Queue, Resource, ResourceKind, TileCoordinate, TileRegion};
+use crate::{
+    Bytes, Device, Fence, Heap, Queue, Resource, ResourceKind, TileCoordinate, TileRegion,
+};
 
 /// How a [`Streamer`] behaves.
 #[derive(Clone, Debug)]
@@ -88,7 +90,7 @@ pub struct Streamer<'s, 'd> {
 impl<'s, 'd> Streamer<'s, 'd> {
     /// A streamer over all the tiles of `pool`, for each of which `slots` has one.
     ///
-    /// It makes one upload buffer, and each run of tiles takes one command until it is copied.
+    /// It makes one upload buffer and one command list.
     pub fn new(
         device: &'d Device<'d>,
         queue: &Queue<'d>,
@@ -194,8 +196,13 @@ impl<'s, 'd> Streamer<'s, 'd> {
     }
 
     /// As [`Residency::request_feedback`](super::Residency::request_feedback).
-    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: &[u8]) -> Result<u64> {
-        self.books.request_feedback(id, layer, min_mips)
+    pub fn request_feedback<'a>(
+        &mut self,
+        id: TextureId,
+        layer: u32,
+        min_mips: impl Into<Bytes<'a>>,
+    ) -> Result<u64> {
+        self.books.request_feedback(id, layer, min_mips.into())
     }
 
     /// A texture's tiles, mips and layers.

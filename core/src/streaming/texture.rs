@@ -2,6 +2,7 @@
 
 use super::feedback;
 use super::tree::{Node, TileTree};
+use crate::Bytes;
 use crate::error::{Quantity, Result};
 
 /// Storage for one tile of a texture, whether or not that is resident.
@@ -117,8 +118,9 @@ impl<'s> Texture<'s> {
     }
 
     /// Adds a min-mip map to what the frame asks of a layer.
-    pub fn add_feedback(&mut self, frame: u64, layer: u32, min_mips: &[u8]) -> Result {
-        Quantity::DataSize.exactly(min_mips.len() as u64, self.tree.map_size().count())?;
+    pub fn add_feedback(&mut self, frame: u64, layer: u32, min_mips: Bytes) -> Result {
+        let len = min_mips.0.len();
+        Quantity::DataSize.exactly(len as u64, self.tree.map_size().count())?;
         let (pyramids, flags) = (self.start_of(FEEDBACK), self.start_of(HAS_FEEDBACK));
         let (bytes, layer_tiles) = (bytes_mut(self.slots), self.tree.layer_tiles() as usize);
         let has_feedback = &mut bytes[flags..][..self.tree.layer_count() as usize];
@@ -128,11 +130,8 @@ impl<'s> Texture<'s> {
         let is_first = core::mem::replace(&mut has_feedback[layer as usize], 1) == 0;
 
         let pyramid = &mut bytes[pyramids + layer as usize * layer_tiles..][..layer_tiles];
-        if is_first {
-            pyramid[..min_mips.len()].copy_from_slice(min_mips);
-        } else {
-            pyramid.iter_mut().zip(min_mips).for_each(|(old, &new)| *old = new.min(*old));
-        }
+        let add = if is_first { feedback::copy } else { feedback::merge };
+        add(&mut pyramid[..len], min_mips);
         feedback::reduce(&self.tree, pyramid);
         Ok(())
     }

@@ -4,6 +4,7 @@ use core::ops::Range;
 use core::slice;
 
 use super::Part;
+use crate::dma::FromDevice;
 use crate::error::{Error, Quantity, Result};
 use crate::units::align;
 use crate::{
@@ -101,13 +102,15 @@ impl<'d> Uploader<'d> {
         let (offset, len) = (self.queued_bytes, staged_bytes(part));
         Quantity::DataSize.at_most(len, self.room())?;
         let mapping = self.buffer.map(0)?;
-        // SAFETY: the range lies in the mapping, and heaps are initialised. Only the streamer has
-        // this buffer, and none of its queued copies reads beyond `queued_bytes`.
+        let loan = self.buffer.lend::<FromDevice>(offset..offset + len)?;
+        // SAFETY: the range lies in the mapping, and heaps are initialised. Other code can find the
+        // buffer among the device's resources, but the loan keeps it away from these bytes.
         #[allow(unsafe_code)]
         let bytes = unsafe {
             slice::from_raw_parts_mut(mapping.as_ptr().add(offset as usize).as_ptr(), len as usize)
         };
         let filled = fill(bytes);
+        drop(loan);
         mapping.unmap(offset..offset + len).map(|()| filled)
     }
 
@@ -142,7 +145,11 @@ impl<'d> Uploader<'d> {
 
     /// Writes a part from memory on this thread. The queue must be idle, so that it is mapped.
     pub fn write(&self, resource: &Resource<'d>, part: &Part, data: &[u8], pitch: Pitch) -> Result {
-        resource.write(part.subresource(), Some(texels_of(resource, part)?), data, pitch)
+        let (subresource, area) = (part.subresource(), Some(texels_of(resource, part)?));
+        match self.bypasses_cache {
+            true => resource.write_uncached(subresource, area, data, pitch),
+            false => resource.write(subresource, area, data, pitch),
+        }
     }
 
     /// A call that gives a late error has done its own job.

@@ -1,7 +1,7 @@
 //! The residency policy, with storage of its own.
 
 use tilemem::streaming::{self, Counts, Pace, ResidencySlot, StreamedTile, TextureId, TileTree};
-use tilemem::{Result, TileCoordinate, TileRegion};
+use tilemem::{Bytes, Result, TileCoordinate, TileRegion};
 
 use super::Plan;
 use super::storage::{Borrower, WithStorage};
@@ -57,7 +57,12 @@ impl Residency {
     }
 
     /// Asks for what a layer's min-mip feedback map names.
-    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: &[u8]) -> Result<u64> {
+    pub fn request_feedback<'a>(
+        &mut self,
+        id: TextureId,
+        layer: u32,
+        min_mips: impl Into<Bytes<'a>>,
+    ) -> Result<u64> {
         self.0.borrower.request_feedback(id, layer, min_mips)
     }
 

@@ -4,7 +4,7 @@ use std::ops::RangeBounds;
 use std::sync::Arc;
 
 use tilemem::streaming::{self, Counts, Settings, TextureId, TextureSlot, TileTree};
-use tilemem::{Result, TileCoordinate, TileRegion};
+use tilemem::{Bytes, Result, TileCoordinate, TileRegion};
 
 use super::sources::Sources;
 use super::storage::{Borrower, WithStorage};
@@ -156,7 +156,12 @@ impl<S: TextureSource> Streamer<S> {
     }
 
     /// Asks for what a layer's min-mip feedback map names.
-    pub fn request_feedback(&mut self, id: TextureId, layer: u32, min_mips: &[u8]) -> Result<u64> {
+    pub fn request_feedback<'a>(
+        &mut self,
+        id: TextureId,
+        layer: u32,
+        min_mips: impl Into<Bytes<'a>>,
+    ) -> Result<u64> {
         self.core.with_mut(|_, core| core.borrower.request_feedback(id, layer, min_mips))
     }
 

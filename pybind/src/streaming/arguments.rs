@@ -4,7 +4,7 @@ use pyo3::buffer::ElementType;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyTuple};
 use tilemem::streaming::{StreamedTile, TextureId, TileTree};
-use tilemem::{SubresourceTiling, Texels, TileCoordinate, Tiles, Tiling};
+use tilemem::{Bytes, SubresourceTiling, Texels, TileCoordinate, Tiles, Tiling};
 
 use super::results::{RECORD_BYTES, from_record, map_shape};
 use crate::convert::{Buffer, Integers, U32, U64, call_python, each, reserve};
@@ -81,8 +81,12 @@ fn is_array(tiles: &Object) -> Result<bool> {
     }
 }
 
-/// Copies a min-mip map to `out`, as Python may change the array while Rust reads it.
-pub fn copy_feedback(min_mips: &Buffer, tree: &TileTree, out: &mut Vec<u8>) -> Result {
+/// Checks a min-mip map against a texture, and lends its entries to `request`.
+pub fn with_feedback(
+    min_mips: &Buffer,
+    tree: &TileTree,
+    request: impl FnOnce(Bytes) -> tilemem::Result<u64>,
+) -> Result<u64> {
     if ElementType::from_format(min_mips.format()) != (ElementType::UnsignedInteger { bytes: 1 }) {
         return Err(Error::invalid("a feedback map holds uint8, with 255 for \"not sampled\""));
     }
@@ -95,18 +99,10 @@ pub fn copy_feedback(min_mips: &Buffer, tree: &TileTree, out: &mut Vec<u8>) -> R
             map_shape(tree)
         )));
     }
-    out.resize(min_mips.len(), 0);
-    copy_items(min_mips, out)
-}
-
-/// Fills `out`, which has the buffer's length, with its items in C order.
-pub fn copy_items(buffer: &Buffer, out: &mut [u8]) -> Result {
-    let gathered = (!buffer.is_contiguous()).then(|| buffer.gather()).transpose()?;
-    let span = gathered.as_ref().map_or(buffer.span(), |copy| copy.span());
-    assert_eq!(span.len(), out.len());
-    // SAFETY: both have this length, and nothing but `out` reaches its bytes.
-    unsafe { span.start().as_ptr().copy_to_nonoverlapping(out.as_mut_ptr(), out.len()) };
-    Ok(())
+    let gathered = (!min_mips.is_contiguous()).then(|| min_mips.gather()).transpose()?;
+    let span = gathered.as_ref().map_or(min_mips.span(), |copy| copy.span());
+    // SAFETY: the buffer keeps the memory. A Python thread that writes it spoils only the entries.
+    Ok(request(unsafe { Bytes::from_span(span) })?)
 }
 
 /// Reads entries of a plan.

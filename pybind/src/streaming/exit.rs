@@ -11,7 +11,7 @@ use pyo3::sync::PyOnceLock;
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static CALLS: AtomicUsize = AtomicUsize::new(0);
 
-/// To be called before any thread uses [`attach_unless_exiting`].
+/// To be called before any thread uses [`unless_exiting`].
 pub fn prepare(py: Python<'_>) -> PyResult<()> {
     static REGISTERED: PyOnceLock<()> = PyOnceLock::new();
     let register = || {
@@ -21,9 +21,10 @@ pub fn prepare(py: Python<'_>) -> PyResult<()> {
     REGISTERED.get_or_try_init(py, register).copied()
 }
 
-pub fn attach_unless_exiting<T>(call: impl FnOnce(Python<'_>) -> T) -> Option<T> {
+/// Runs `call`, which may call Python.
+pub fn unless_exiting<T>(call: impl FnOnce() -> T) -> Option<T> {
     CALLS.fetch_add(1, SeqCst);
-    let result = (!IS_EXITING.load(SeqCst)).then(|| Python::attach(call));
+    let result = (!IS_EXITING.load(SeqCst)).then(call);
     CALLS.fetch_sub(1, SeqCst);
     result
 }

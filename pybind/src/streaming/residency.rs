@@ -7,7 +7,7 @@ use pyo3::types::PyByteArray;
 use tilemem::streaming::Pace;
 use tilemem_host::streaming::{self, Plan};
 
-use super::arguments::{self, Object, copy_feedback, streamed_tiles, texture_id};
+use super::arguments::{self, Object, streamed_tiles, texture_id, with_feedback};
 use super::results::{self, map_array, map_shape, tile_array};
 use crate::context::lock;
 use crate::convert::{Buffer, U32, U64, call_python};
@@ -17,14 +17,9 @@ use crate::error::Result;
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Residency {
     /// No Python code runs while this is locked.
-    state: Mutex<State>,
+    policy: Mutex<streaming::Residency>,
     #[pyo3(get)]
     pool_tiles: u32,
-}
-
-struct State {
-    residency: streaming::Residency,
-    feedback: Vec<u8>,
 }
 
 #[pymethods]
@@ -35,20 +30,19 @@ impl Residency {
     fn new(pool_tiles: U32, frames_in_flight: U32, loads_per_frame: U32) -> Result<Self> {
         let pace =
             Pace { frames_in_flight: frames_in_flight.0, loads_per_frame: loads_per_frame.0 };
-        let residency = streaming::Residency::new(pool_tiles.0, pace)?;
-        let state = Mutex::new(State { residency, feedback: Vec::new() });
-        Ok(Self { state, pool_tiles: pool_tiles.0 })
+        let policy = Mutex::new(streaming::Residency::new(pool_tiles.0, pace)?);
+        Ok(Self { policy, pool_tiles: pool_tiles.0 })
     }
 
     #[getter]
     fn frame(&self) -> u64 {
-        lock(&self.state).residency.frame()
+        lock(&self.policy).frame()
     }
 
     #[getter]
     fn counts<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let (counts, resident_tiles) = {
-            let residency = &lock(&self.state).residency;
+            let residency = &lock(&self.policy);
             (residency.counts(), residency.resident_tiles())
         };
         results::counts(py, counts, resident_tiles)
@@ -58,51 +52,51 @@ impl Residency {
     fn add(&self, tiling: &Object, layers: Option<(U32, U32)>) -> Result<u64> {
         let tree = arguments::tree(tiling)?;
         let layers = layers.map_or(tree.layers(), |(start, end)| start.0..end.0);
-        Ok(lock(&self.state).residency.add(tree.with_layers(layers)?)?.to_bits())
+        Ok(lock(&self.policy).add(tree.with_layers(layers)?)?.to_bits())
     }
 
     fn remove(&self, texture: U64) -> Result {
-        Ok(lock(&self.state).residency.remove(texture_id(texture))?)
+        Ok(lock(&self.policy).remove(texture_id(texture))?)
     }
 
     #[pyo3(signature = (texture, regions=None))]
     fn request(&self, texture: U64, regions: Option<&Object>) -> Result<u64> {
         let id = texture_id(texture);
-        let tree = lock(&self.state).residency.tree(id)?.clone();
+        let tree = lock(&self.policy).tree(id)?.clone();
         let regions = arguments::regions(regions, &tree)?;
-        Ok(lock(&self.state).residency.request_regions(id, &regions)?)
+        Ok(lock(&self.policy).request_regions(id, &regions)?)
     }
 
     #[pyo3(signature = (texture, min_mips, layer=U32(0)))]
     #[pyo3(text_signature = "($self, texture, min_mips, layer=0)")]
     fn request_feedback(&self, texture: U64, min_mips: &Object, layer: U32) -> Result<u64> {
         let (id, min_mips) = (texture_id(texture), Buffer::get(min_mips)?);
-        let State { residency, feedback } = &mut *lock(&self.state);
-        copy_feedback(&min_mips, residency.tree(id)?, feedback)?;
-        Ok(residency.request_feedback(id, layer.0, feedback)?)
+        let mut residency = lock(&self.policy);
+        let tree = residency.tree(id)?.clone();
+        with_feedback(&min_mips, &tree, |entries| residency.request_feedback(id, layer.0, entries))
     }
 
     fn update<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
-        let Plan { frame, evictions, loads, deferred } = lock(&self.state).residency.update();
+        let Plan { frame, evictions, loads, deferred } = lock(&self.policy).update();
         let fields = (frame, tile_array(py, &loads)?, tile_array(py, &evictions)?, deferred);
         call_python(py, "_records", "Plan", fields)
     }
 
     fn loaded(&self, loads: &Object) -> Result {
         let loads = streamed_tiles(loads)?;
-        Ok(lock(&self.state).residency.loaded(&loads)?)
+        Ok(lock(&self.policy).loaded(&loads)?)
     }
 
     fn failed(&self, loads: &Object) -> Result {
         let loads = streamed_tiles(loads)?;
-        Ok(lock(&self.state).residency.failed(&loads)?)
+        Ok(lock(&self.policy).failed(&loads)?)
     }
 
     #[pyo3(signature = (texture, layer=U32(0)))]
     #[pyo3(text_signature = "($self, texture, layer=0)")]
     fn residency_map<'py>(&self, py: Python<'py>, texture: U64, layer: U32) -> Result<Object<'py>> {
         let (shape, bytes) = {
-            let (residency, id) = (&lock(&self.state).residency, texture_id(texture));
+            let (residency, id) = (&lock(&self.policy), texture_id(texture));
             let bytes = PyByteArray::new(py, residency.residency_map(id, layer.0)?);
             (map_shape(residency.tree(id)?), bytes)
         };

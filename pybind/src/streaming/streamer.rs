@@ -14,7 +14,7 @@ use tilemem::{HeapType, ResourceId, Rule, TILE_SIZE};
 use tilemem_host::device;
 use tilemem_host::streaming::{self, Plan, Streamed, StreamerOptions};
 
-use super::arguments::{self, Object, copy_feedback};
+use super::arguments::{self, Object, with_feedback};
 use super::results::{self, map_array, map_shape, tile_array};
 use super::source::{Calling, PythonSource};
 use crate::context::{BRIEF, Context, UNBOUNDED, lock};
@@ -39,7 +39,6 @@ pub struct Streamer {
 struct State {
     streamer: streaming::Streamer<PythonSource>,
     ids: HashMap<ResourceId, TextureId>,
-    feedback: Vec<u8>,
 }
 
 #[pymethods]
@@ -84,7 +83,7 @@ impl Streamer {
             read_threads: read_threads.0 as usize,
         };
         let streamer = streaming::Streamer::new(&pool, options)?;
-        let state = Mutex::new(Some(State { streamer, ids: HashMap::new(), feedback: Vec::new() }));
+        let state = Mutex::new(Some(State { streamer, ids: HashMap::new() }));
         let calling = Arc::new(Calling { is_on_threads: read_threads.0 > 0, ..Calling::default() });
         if calling.is_on_threads {
             super::exit::prepare(py)?;
@@ -116,7 +115,7 @@ impl Streamer {
         let (py, resource) = (source.py(), &texture.handle());
         let source = PythonSource::new(source, *resource.layout(), &self.calling)?;
         let layers = layers.map_or(0..resource.desc().array_size(), |(start, end)| start.0..end.0);
-        self.with_state(py, |State { streamer, ids, .. }| {
+        self.with_state(py, |State { streamer, ids }| {
             if ids.contains_key(&resource.id()) {
                 return Err(Rule::AlreadyStreamed.into());
             }
@@ -149,9 +148,11 @@ impl Streamer {
     #[pyo3(text_signature = "($self, texture, min_mips, layer=0)")]
     fn request_feedback(&self, texture: &Resource, min_mips: &Object, layer: U32) -> Result<u64> {
         let (py, min_mips) = (min_mips.py(), Buffer::get(min_mips)?);
-        self.with_texture(py, texture, |State { streamer, feedback, .. }, id| {
-            copy_feedback(&min_mips, &streamer.tree(id)?, feedback)?;
-            Ok(streamer.request_feedback(id, layer.0, feedback)?)
+        self.with_texture(py, texture, |State { streamer, .. }, id| {
+            let tree = streamer.tree(id)?;
+            with_feedback(&min_mips, &tree, |entries| {
+                streamer.request_feedback(id, layer.0, entries)
+            })
         })
     }
 
@@ -190,15 +191,14 @@ impl Streamer {
 
     /// A source is often a method of the object that owns the streamer.
     fn __traverse__(&self, visit: PyVisit<'_>) -> std::result::Result<(), PyTraverseError> {
+        self.context.traverse(&visit)?;
         // The collector traverses twice, and takes a source that only the first time shows for dead.
         if self.calls.load(Ordering::Relaxed) > 0 {
             return Ok(());
         }
         let Ok(state) = self.state.try_lock() else { return Ok(()) };
-        state.iter().flat_map(|state| state.streamer.idle_sources()).try_for_each(|it| match it {
-            PythonSource::Callable(callable) => visit.call(&callable.function),
-            PythonSource::Texture(_) => Ok(()),
-        })
+        let sources = state.iter().flat_map(|state| state.streamer.idle_sources());
+        sources.filter_map(PythonSource::function).try_for_each(|function| visit.call(function))
     }
 
     fn __clear__(&self) {
