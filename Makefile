@@ -8,7 +8,7 @@ SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 	$(shell find core/src host/src pybind/src -name '*.rs')
 
 .PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package check-windows
-.PHONY: demo test lint bench test-cpus firmware lint-firmware firmware-costs emulators
+.PHONY: demo test lint bench test-wgpu test-cpus firmware lint-firmware firmware-costs emulators
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
@@ -31,9 +31,13 @@ bench: $(VENV)/built
 	benches/run
 	$(BIN)/python benches/python.py
 	$(BIN)/python benches/textures.py
+	$(BIN)/python benches/residency.py
 
 test-cpus: emulators
 	.ci/cpus
+
+test-wgpu:
+	.ci/wgpu
 
 test-loom:
 	RUSTFLAGS="--cfg loom" cargo test --locked -p tilemem --test loom --target-dir target/loom
