@@ -53,6 +53,8 @@ fn a_finding_quotes_the_label_which_dies_with_its_resource() -> Result {
     let ring = buffer(&device, HeapType::Upload);
     ring.set_label(Some("ring"))?;
     ring.map_readable(0, ..)?;
+    assert_eq!(device.findings(0)?, [], "a null range is what programs that only write pass");
+    ring.map_readable(0, 0..4)?;
     let id = ring.id();
     drop(ring);
 

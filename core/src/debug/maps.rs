@@ -120,7 +120,6 @@ impl Layer<'_> {
                 self.report(FindingId::WriteAfterUnmap, resource, changed);
             }
         }
-        self.read_by_cpu(mapping, read);
         if let Some(bytes) = pending::first_use(resource, DST, &in_resource(mapping, read)) {
             self.report(FindingId::ReadBeforeFence, resource, bytes);
         }

@@ -63,8 +63,12 @@ impl Observer for Report<'_> {
                 notes::attach_to_resource(resource);
                 layer.placed(resource);
             }
-            (Call::Map { read_range, .. }, Outcome::Mapping(mapping)) => {
+            (Call::Map { read_range, is_range_null, .. }, Outcome::Mapping(mapping)) => {
                 layer.mapped(mapping, read_range);
+                // Programs that only write pass a null range too, as `UpdateSubresources` does.
+                if !is_range_null {
+                    layer.read_by_cpu(mapping, read_range);
+                }
             }
             (Call::Clean { mapping, range }, Outcome::Done) => maps::declared(*mapping, range),
             (Call::Unmap { mapping }, Outcome::Done) => layer.unmapped(*mapping),

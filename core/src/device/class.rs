@@ -9,7 +9,7 @@ use core::ops::Range;
 use super::Options;
 use crate::Format;
 use crate::error::{Quantity, Result, Rule};
-use crate::layout::{ResourceDesc, ResourceLayout, TextureLayout};
+use crate::layout::{ResourceDesc, ResourceLayout, buffer_layout};
 use crate::swizzle::{Pattern, standard};
 
 pub(super) struct Class {
@@ -40,7 +40,7 @@ impl Class {
 }
 
 static BUFFER: Class = Class {
-    layout: |_, desc, reserved| ResourceLayout::of_buffer(desc, reserved),
+    layout: |_, desc, reserved| buffer_layout(desc, reserved),
     mappable: |layout, subresource, _| {
         Quantity::Subresource.below(subresource, 1u32)?;
         Ok(0..layout.stored_bytes() as usize)
@@ -67,15 +67,14 @@ fn texture_layout(
     desc: &ResourceDesc,
     reserved: bool,
 ) -> Result<ResourceLayout> {
-    let layout = ResourceLayout::of_texture(desc, reserved)?;
-    options.capabilities.check(&layout, reserved)?;
+    let layout = options.capabilities.texture_layout(desc, reserved)?;
     Rule::DevicePattern.broken_if(!options.patterns.iter().all(Pattern::suits_a_device))?;
     Ok(layout)
 }
 
 fn mappable_texels(layout: &ResourceLayout, index: u32, has_pointer: bool) -> Result<Range<usize>> {
     let (subresource, desc) = (layout.subresource(index)?, layout.desc());
-    if layout.texture_layout() != TextureLayout::StandardSwizzle64Kb {
+    if layout.is_opaque() {
         Rule::MapMippedVolume.broken_if(desc.is_volume() && desc.mip_levels > 1)?;
         Rule::MapOpaque.broken_if(has_pointer)?;
     }
@@ -88,7 +87,7 @@ fn texel_facts<'d>(
     standard: fn(u8, u8, bool) -> &'static Pattern,
 ) -> TexelFacts<'d> {
     let desc = layout.desc();
-    let is_opaque = layout.texture_layout() != TextureLayout::StandardSwizzle64Kb;
+    let is_opaque = layout.is_opaque();
     let pattern = |plane| {
         let kind @ (bytes, samples, is_volume) =
             (desc.format.plane(plane).format.element_bytes(), desc.sample_count, desc.is_volume());

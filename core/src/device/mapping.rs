@@ -118,7 +118,8 @@ impl<'d, A> Mapping<'d, A> {
         let (device, bounds) = (resource.0.device, bounds(read_range));
         let call = || {
             let len = resource.mappable(subresource, has_pointer).map_or(0, |it| it.1.len());
-            Call::Map { resource, subresource, read_range: close(bounds, len as u64), has_pointer }
+            let (read_range, is_range_null) = (close(bounds, len as u64), bounds == (0, None));
+            Call::Map { resource, subresource, read_range, is_range_null, has_pointer }
         };
         device.observe(
             call,
@@ -177,6 +178,8 @@ impl<'d, A> Mapping<'d, A> {
             #[inline(always)]
             || {
                 let Range { start, end } = check(range.clone(), self.len() as u64)?;
+                let is_opaque = self.resource().layout().is_opaque();
+                Rule::OpaqueByteRange.broken_if(is_opaque && end - start < self.len() as u64)?;
                 if self.is_cached {
                     self.device().platform().clean(self.bytes.slice(start as usize..end as usize));
                 }

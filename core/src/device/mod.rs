@@ -183,7 +183,7 @@ impl<'d> Device<'d> {
         self.observe(
             || Call::CreateHeap { size, desc, over: None },
             || {
-                self.check_heap(size, &desc)?;
+                self.check_heap(size, &desc, false)?;
                 Heap::allocate(&self.arena, size, desc, false, self.heap_watcher())
             },
         )
@@ -216,7 +216,7 @@ impl<'d> Device<'d> {
         self.observe(
             || Call::CreateHeap { size, desc, over: Some(memory) },
             || {
-                self.check_heap(size, &desc)?;
+                self.check_heap(size, &desc, true)?;
                 Heap::adopt(&self.arena, memory, desc, on_release, self.heap_watcher())
             },
         )
@@ -298,9 +298,9 @@ impl<'d> Device<'d> {
         if self.is_observed() { Some(self) } else { None }
     }
 
-    fn check_heap(&self, size: u64, desc: &HeapDesc) -> Result {
+    fn check_heap(&self, size: u64, desc: &HeapDesc, is_over_callers_memory: bool) -> Result {
         Rule::DisplayHeap.broken_if(desc.flags.contains(HeapFlags::ALLOW_DISPLAY))?;
-        desc.check(size, &self.options.capabilities)
+        desc.check(size, is_over_callers_memory, &self.options.capabilities)
     }
 
     fn commit(
@@ -310,7 +310,7 @@ impl<'d> Device<'d> {
         mut heap: HeapDesc,
     ) -> Result<Resource<'d>> {
         let layout = &(class.layout)(&self.options, desc, false)?;
-        heap.check(layout.stored_bytes(), &self.options.capabilities)?;
+        heap.check(layout.stored_bytes(), false, &self.options.capabilities)?;
         heap.check_holds(layout)?;
         heap.alignment = heap.alignment.max(desc.alignment);
         let heap =

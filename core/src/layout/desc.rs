@@ -22,7 +22,7 @@ pub enum Dimension {
 pub enum TextureLayout {
     /// The device's choice. Map gives no pointer to it.
     Unknown = 0,
-    /// Rows one after another: every buffer, and cross-adapter textures.
+    /// Rows one after another: every buffer, cross-adapter textures and frame buffers.
     RowMajor = 1,
     /// 64 KB tiles of the standard shapes, arranged inside as the device likes.
     UndefinedSwizzle64Kb = 2,
@@ -42,17 +42,23 @@ bitflags::bitflags! {
     pub struct ResourceFlags: u16 {
         /// The texture can be a render target.
         const ALLOW_RENDER_TARGET = 0x1;
-        /// The texture can be a depth buffer, and is copied only as whole subresources.
+        /// The texture can be a depth buffer.
         const ALLOW_DEPTH_STENCIL = 0x2;
         /// Shaders can write the resource.
         const ALLOW_UNORDERED_ACCESS = 0x4;
         /// Shaders cannot read the resource.
         const DENY_SHADER_RESOURCE = 0x8;
-        /// The resource can lie in a cross-adapter heap.
+        /// The resource lies in a cross-adapter heap.
         const ALLOW_CROSS_ADAPTER = 0x10;
         /// Several queues can use the texture at once.
         const ALLOW_SIMULTANEOUS_ACCESS = 0x20;
-        /// Ask for the least alignment: 8 bytes for a buffer.
+        /// Only a video decoder reads the texture.
+        const VIDEO_DECODE_REFERENCE_ONLY = 0x40;
+        /// Only a video encoder reads the texture.
+        const VIDEO_ENCODE_REFERENCE_ONLY = 0x80;
+        /// The buffer holds an acceleration structure.
+        const RAYTRACING_ACCELERATION_STRUCTURE = 0x100;
+        /// Ask for the least alignment, 8 bytes for a buffer, in place of naming one.
         const USE_TIGHT_ALIGNMENT = 0x400;
     }
 }
@@ -200,6 +206,12 @@ impl TexelBox {
     /// A rectangle of a 2D texture.
     pub const fn rect(x: u32, y: u32, width: u32, height: u32) -> Self {
         Self { start: [x, y, 0], end: [x.saturating_add(width), y.saturating_add(height), 1] }
+    }
+
+    /// Whether it ends where it starts, or before, on some axis.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        (0..3).any(|axis| self.end[axis] <= self.start[axis])
     }
 
     /// Checks a box against an image of `elements` blocks, and returns its corner and size in

@@ -18,6 +18,7 @@ pub(crate) use grid::{Grid, Grids};
 pub(crate) use region::TileRuns;
 pub use region::{TileCoordinate, TileRegion, TileRegionSize};
 pub use resource::{AllocationInfo, ResourceLayout, Subresource};
+pub(crate) use rules::buffer_layout;
 pub use rules::{Capabilities, Tier};
 pub use tiling::{SubresourceTiling, Tiling, small_tile_shape, tile_shape};
 

@@ -83,11 +83,22 @@ pub struct AllocationInfo {
 impl AllocationInfo {
     /// `GetResourceAllocationInfo`: room for these resources, placed one after another.
     pub fn of(descs: &[ResourceDesc]) -> Result<Self> {
+        let layout = |desc| rules::check_asked_alignment(desc).and(ResourceLayout::new(desc));
+        Self::of_layouts(descs.iter().map(layout), |_, _| ())
+    }
+
+    /// `GetResourceAllocationInfo1`: the same, and tells `place` each resource's offset and room.
+    pub fn of_layouts(
+        layouts: impl IntoIterator<Item = Result<ResourceLayout>>,
+        mut place: impl FnMut(u64, Self),
+    ) -> Result<Self> {
         let (mut end, mut alignment) = (0, 1);
-        for desc in descs {
-            let next = ResourceLayout::new(desc)?.allocation_info();
-            end = align(end, next.alignment) + next.size;
+        for layout in layouts {
+            let next = layout?.allocation_info();
+            let offset = align(end, next.alignment);
+            end = offset + next.size;
             Quantity::ResourceSize.at_most(end, MAX_RESOURCE_SIZE)?;
+            place(offset, next);
             alignment = next.alignment.max(alignment);
         }
         Ok(Self { size: align(end, alignment), alignment })
@@ -147,6 +158,22 @@ impl ResourceLayout {
         self.desc.flags.unwrap_or_default()
     }
 
+    /// Whether the arrangement of its bytes is the device's own affair.
+    #[inline]
+    pub fn is_opaque(&self) -> bool {
+        matches!(
+            self.texture_layout(),
+            TextureLayout::Unknown | TextureLayout::UndefinedSwizzle64Kb
+        )
+    }
+
+    /// For a texture: whether it is row-major without being cross-adapter.
+    #[inline]
+    pub(crate) fn is_frame_buffer(&self) -> bool {
+        self.texture_layout() == TextureLayout::RowMajor
+            && !self.flags().contains(ResourceFlags::ALLOW_CROSS_ADAPTER)
+    }
+
     /// The bytes that the resource really takes, not rounded to its alignment.
     #[inline]
     pub const fn stored_bytes(&self) -> u64 {
@@ -198,7 +225,9 @@ impl ResourceLayout {
     pub(crate) fn row_pitch(&self, row_bytes: u32) -> u64 {
         match self.texture_layout() {
             // So that a buffer over the same memory sees the texture's copyable footprint.
-            TextureLayout::RowMajor => align(row_bytes.into(), PITCH_ALIGNMENT),
+            TextureLayout::RowMajor if !self.is_frame_buffer() => {
+                align(row_bytes.into(), PITCH_ALIGNMENT)
+            }
             _ => row_bytes.into(),
         }
     }

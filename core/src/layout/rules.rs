@@ -8,6 +8,8 @@ use crate::error::{Quantity, Result, Rule};
 use crate::{Error, Format};
 
 const TIGHT_BUFFER_ALIGNMENT: u32 = 8;
+/// The full chain of the largest texture. A smaller one may have as many: its last mips repeat.
+const MAX_MIP_LEVELS: u32 = 15;
 
 /// `D3D12_TILED_RESOURCES_TIER`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -35,24 +37,67 @@ pub struct Capabilities {
     pub extended_tiled_msaa: bool,
     /// A footprint's offset and pitch need only be multiples of the element size.
     pub unrestricted_pitch: bool,
+    /// A multisampled texture of any size can ask for 64 KB alignment.
+    pub msaa_64kb_alignment: bool,
+    /// A multisampled texture can allow unordered access.
+    pub writable_msaa: bool,
+    /// A copy can cover a part of a depth-stencil or multisampled subresource.
+    pub partial_copies: bool,
+    /// Not Direct3D's: a row-major texture need not be cross-adapter. Such a frame buffer has no
+    /// padding, lies on any heap that holds textures, and can be mapped with a pointer.
+    pub frame_buffers: bool,
 }
 
 impl Capabilities {
-    /// Tier 4 with every option, but footprints keep the alignment that all hardware accepts.
+    /// Tier 4 with every option of Direct3D's, but footprints keep the alignment that all
+    /// hardware accepts.
     pub const DEFAULT: Self = Self {
         tier: Tier::Four,
         standard_swizzle: true,
         gpu_upload_heaps: true,
         extended_tiled_msaa: true,
         unrestricted_pitch: false,
+        msaa_64kb_alignment: true,
+        writable_msaa: true,
+        partial_copies: true,
+        frame_buffers: false,
     };
 
-    /// The rules that depend on the device. All of them concern the two 64 KB layouts.
-    pub(crate) fn check(&self, layout: &ResourceLayout, reserved: bool) -> Result {
-        let desc = layout.desc();
-        if !layout.texture_layout().is_64kb() {
-            return Ok(());
+    /// Checks a description as a device with these capabilities does when it creates a resource.
+    pub fn layout(&self, desc: &ResourceDesc, reserved: bool) -> Result<ResourceLayout> {
+        match desc.is_buffer() {
+            true => buffer_layout(desc, reserved),
+            false => self.texture_layout(desc, reserved),
         }
+    }
+
+    pub(crate) fn texture_layout(
+        &self,
+        asked: &ResourceDesc,
+        reserved: bool,
+    ) -> Result<ResourceLayout> {
+        check_asked_alignment(asked)?;
+        let is_row_major = asked.layout == Some(TextureLayout::RowMajor);
+        let frame_buffer_flags = (is_row_major && self.frame_buffers).then(ResourceFlags::empty);
+        let desc = ResourceDesc { flags: asked.flags.or(frame_buffer_flags), ..*asked };
+        let layout = ResourceLayout::of_texture(&desc, reserved)?;
+        Rule::FrameBuffersUnsupported.broken_if(layout.is_frame_buffer() && !self.frame_buffers)?;
+        let is_tiled = layout.texture_layout().is_64kb();
+        if desc.sample_count > 1 {
+            let writable = layout.flags().contains(ResourceFlags::ALLOW_UNORDERED_ACCESS);
+            Rule::WritableMsaaUnsupported.broken_if(writable && !self.writable_msaa)?;
+            let must_be_small =
+                u64::from(desc.alignment) == TILE_SIZE && !is_tiled && !self.msaa_64kb_alignment;
+            Rule::NotSmall.broken_if(must_be_small && !is_small(&desc, layout.flags()))?;
+        }
+        if is_tiled {
+            self.check_tiled(&layout, reserved)?;
+        }
+        Ok(layout)
+    }
+
+    fn check_tiled(&self, layout: &ResourceLayout, reserved: bool) -> Result {
+        let desc = layout.desc();
         let standard = layout.texture_layout() == TextureLayout::StandardSwizzle64Kb;
         Rule::StandardSwizzleUnsupported.broken_if(standard && !self.standard_swizzle)?;
         let follows_tier = reserved || !standard;
@@ -82,12 +127,29 @@ impl Default for Capabilities {
     }
 }
 
+/// As [`Capabilities::layout`], for a buffer, whose rules are the same on every device.
+#[inline]
+pub(crate) fn buffer_layout(desc: &ResourceDesc, reserved: bool) -> Result<ResourceLayout> {
+    check_asked_alignment(desc)?;
+    ResourceLayout::of_buffer(desc, reserved)
+}
+
+/// Only a request can break this rule: what `GetDesc` returns has both the flag and an alignment,
+/// and can still be asked for its footprints.
+#[inline(always)]
+pub(super) fn check_asked_alignment(desc: &ResourceDesc) -> Result {
+    let tight = desc.flags.unwrap_or_default().contains(ResourceFlags::USE_TIGHT_ALIGNMENT);
+    Rule::TightAlignmentGiven.broken_if(tight && desc.alignment != 0)
+}
+
 /// Checks a buffer's description, and fills in its alignment, layout and flags.
 pub(super) fn resolve_buffer(desc: &ResourceDesc, reserved: bool) -> Result<ResourceDesc> {
     let layout = desc.layout.unwrap_or(TextureLayout::RowMajor);
     let flags = desc.flags.unwrap_or_default();
-    let tight = check_tightness(layout, flags, reserved)?;
     check_buffer(desc, layout, flags)?;
+    let cross_adapter = flags.contains(ResourceFlags::ALLOW_CROSS_ADAPTER);
+    Rule::CrossAdapterShape.broken_if(cross_adapter && reserved)?;
+    let tight = flags.contains(ResourceFlags::USE_TIGHT_ALIGNMENT) && !reserved && !cross_adapter;
     let alignment = if tight { TIGHT_BUFFER_ALIGNMENT } else { TILE_SIZE as u32 };
     if desc.alignment != 0 {
         Quantity::Alignment.exactly(desc.alignment, alignment)?;
@@ -101,22 +163,19 @@ pub(super) fn resolve_texture(desc: &ResourceDesc, reserved: bool) -> Result<Res
         if reserved { TextureLayout::UndefinedSwizzle64Kb } else { TextureLayout::Unknown };
     let layout = desc.layout.unwrap_or(natural);
     let flags = desc.flags.unwrap_or_else(|| natural_flags(desc, layout));
-    check_tightness(layout, flags, reserved)?;
+    let tight = flags.contains(ResourceFlags::USE_TIGHT_ALIGNMENT);
+    Rule::TightAlignmentWithTiles.broken_if(tight && layout.is_64kb())?;
     Rule::ReservedTextureLayout.broken_if(reserved && !layout.is_64kb())?;
 
     let mut resolved = ResourceDesc { layout: Some(layout), flags: Some(flags), ..*desc };
     resolved.mip_levels = check_texture_size(desc)?;
     check_texture_use(&resolved, flags)?;
     check_texture_layout(&resolved, layout, flags)?;
+    if flags.contains(ResourceFlags::ALLOW_CROSS_ADAPTER) {
+        Rule::CrossAdapterShape.broken_if(reserved || !is_one_image(&resolved, flags))?;
+    }
     resolved.alignment = texture_alignment(&resolved, layout, flags)? as u32;
     Ok(resolved)
-}
-
-/// Returns whether the flags ask for tight alignment.
-#[inline(always)]
-fn check_tightness(layout: TextureLayout, flags: ResourceFlags, reserved: bool) -> Result<bool> {
-    let tight = flags.contains(ResourceFlags::USE_TIGHT_ALIGNMENT);
-    Rule::TightAlignmentWithTiles.broken_if(tight && (reserved || layout.is_64kb())).map(|()| tight)
 }
 
 fn natural_flags(desc: &ResourceDesc, layout: TextureLayout) -> ResourceFlags {
@@ -149,9 +208,8 @@ fn check_texture_size(desc: &ResourceDesc) -> Result<u32> {
     Quantity::Width.within(desc.width, 1, max_width)?;
     Quantity::Height.within(desc.height, 1, max_height)?;
     third.within(desc.depth_or_array_size, 1, 2048)?;
-    let full_chain = desc.full_mip_levels();
-    Quantity::MipLevels.at_most(desc.mip_levels, full_chain)?;
-    let mip_levels = if desc.mip_levels == 0 { full_chain } else { desc.mip_levels };
+    Quantity::MipLevels.at_most(desc.mip_levels, MAX_MIP_LEVELS)?;
+    let mip_levels = if desc.mip_levels == 0 { desc.full_mip_levels() } else { desc.mip_levels };
     let subresources = mip_levels * desc.array_size() * desc.format.plane_count();
     Quantity::SubresourceCount.at_most(subresources, 30720u32)?;
     Ok(mip_levels)
@@ -174,19 +232,30 @@ fn check_texture_use(desc: &ResourceDesc, flags: ResourceFlags) -> Result {
     let depth_stencil = flags.contains(ResourceFlags::ALLOW_DEPTH_STENCIL);
     let holds_depth =
         format.is_depth() || matches!(format.family(), Format::R16_TYPELESS | Format::R32_TYPELESS);
-    Rule::DepthStencilFlag
-        .broken_if(depth_stencil && (render_target || desc.is_volume() || !holds_depth))?;
+    let written = ResourceFlags::ALLOW_RENDER_TARGET | ResourceFlags::ALLOW_UNORDERED_ACCESS;
+    let simultaneous = ResourceFlags::ALLOW_SIMULTANEOUS_ACCESS;
+    Rule::DepthStencilFlag.broken_if(
+        depth_stencil
+            && (flags.intersects(written | simultaneous) || desc.is_volume() || !holds_depth),
+    )?;
+    let unsampled = ResourceFlags::ALLOW_DEPTH_STENCIL
+        | ResourceFlags::VIDEO_DECODE_REFERENCE_ONLY
+        | ResourceFlags::VIDEO_ENCODE_REFERENCE_ONLY;
+    Rule::TextureFlags.broken_if(
+        flags.contains(ResourceFlags::RAYTRACING_ACCELERATION_STRUCTURE)
+            || flags.contains(ResourceFlags::DENY_SHADER_RESOURCE) && !flags.intersects(unsampled),
+    )?;
 
     Quantity::SampleCount.within(desc.sample_count, 1, 32)?;
     Rule::SampleCount.broken_if(!desc.sample_count.is_power_of_two())?;
     if desc.sample_count > 1 {
         Rule::MsaaShape.broken_if(!is_2d || desc.mip_levels != 1)?;
         Rule::MsaaFormat.broken_if(format.block() != [1, 1] || format.is_video())?;
-        let shared =
-            ResourceFlags::ALLOW_UNORDERED_ACCESS | ResourceFlags::ALLOW_SIMULTANEOUS_ACCESS;
-        Rule::MsaaFlags.broken_if(!(render_target || depth_stencil) || flags.intersects(shared))?;
+        Rule::MsaaFlags
+            .broken_if(!(render_target || depth_stencil) || flags.contains(simultaneous))?;
     }
-    Ok(())
+    let has_blocks = format.block() != [1, 1] && !format.is_video();
+    Rule::WritableFormat.broken_if(flags.intersects(written) && (has_blocks || format.is_depth()))
 }
 
 fn check_texture_layout(
@@ -207,15 +276,17 @@ fn check_texture_layout(
             Rule::StandardSwizzleUse.broken_if(desc.sample_count > 1 || depth_stencil)
         }
         TextureLayout::RowMajor => Rule::RowMajorTexture.broken_if(
-            desc.dimension != Dimension::Texture2D
-                || (desc.mip_levels, desc.depth_or_array_size, desc.sample_count) != (1, 1, 1)
-                || depth_stencil
-                || desc.format.is_depth()
-                || desc.format.is_video()
-                || !flags.contains(ResourceFlags::ALLOW_CROSS_ADAPTER),
+            !is_one_image(desc, flags) || desc.format.is_depth() || desc.format.is_video(),
         ),
         _ => Ok(()),
     }
+}
+
+/// Whether a texture is 2D, with one mip, layer and sample, and is no depth buffer.
+fn is_one_image(desc: &ResourceDesc, flags: ResourceFlags) -> bool {
+    desc.dimension == Dimension::Texture2D
+        && (desc.mip_levels, desc.depth_or_array_size, desc.sample_count) == (1, 1, 1)
+        && !flags.contains(ResourceFlags::ALLOW_DEPTH_STENCIL)
 }
 
 fn texture_alignment(
@@ -226,7 +297,8 @@ fn texture_alignment(
     let msaa = desc.sample_count > 1 && !layout.is_64kb();
     let (small, default) =
         if msaa { (TILE_SIZE, MSAA_ALIGNMENT) } else { (SMALL_ALIGNMENT, TILE_SIZE) };
-    let may_be_small = || layout == TextureLayout::Unknown && is_small(desc, flags);
+    // Whether a large multisampled texture may have it is for the device to say.
+    let may_be_small = || layout == TextureLayout::Unknown && (msaa || is_small(desc, flags));
     match u64::from(desc.alignment) {
         0 if flags.contains(ResourceFlags::USE_TIGHT_ALIGNMENT) && may_be_small() => Ok(small),
         0 => Ok(default),
@@ -238,12 +310,21 @@ fn texture_alignment(
 
 /// Whether mip 0 of one layer takes few enough tiles of the smaller alignment.
 fn is_small(desc: &ResourceDesc, flags: ResourceFlags) -> bool {
-    let target = ResourceFlags::ALLOW_RENDER_TARGET | ResourceFlags::ALLOW_DEPTH_STENCIL;
-    let format = desc.format.plane(0).format;
-    let (shape, limit) = match desc.sample_count {
-        1 if flags.intersects(target) => return false,
-        1 => (small_tile_shape(format, desc.dimension), 16),
-        samples => (tile_shape(format, desc.dimension, samples), 64),
+    let never_small = ResourceFlags::ALLOW_RENDER_TARGET
+        | ResourceFlags::ALLOW_DEPTH_STENCIL
+        | ResourceFlags::ALLOW_CROSS_ADAPTER;
+    let (format, texels) = (desc.format.plane(0).format, desc.mip_texels(0));
+    let (shape, tiles, tile_size) = match desc.sample_count {
+        1 if flags.intersects(never_small) => return false,
+        1 => (small_tile_shape(format, desc.dimension), 16, SMALL_ALIGNMENT),
+        samples => (tile_shape(format, desc.dimension, samples), 64, TILE_SIZE),
     };
-    shape.is_some_and(|shape| desc.mip_texels(0).to_tiles(shape).count() <= limit)
+    match shape.filter(|_| !desc.is_volume()) {
+        Some(shape) => texels.to_tiles(shape).count() <= tiles,
+        // Drivers store a flat volume in flat tiles, and 96-bit texels in none, so bytes count.
+        None => {
+            let element_bytes = u64::from(format.element_bytes() * desc.sample_count);
+            texels.to_elements(format.block()).count() * element_bytes <= tiles * tile_size
+        }
+    }
 }

@@ -2,9 +2,7 @@
 
 use super::RegionId;
 use crate::error::{Quantity, Result, Rule};
-use crate::layout::{
-    Capabilities, MAX_RESOURCE_SIZE, ResourceFlags, ResourceLayout, TextureLayout,
-};
+use crate::layout::{Capabilities, Dimension, MAX_RESOURCE_SIZE, ResourceFlags, ResourceLayout};
 use crate::platform::CpuPage;
 
 /// `D3D12_HEAP_TYPE`.
@@ -53,18 +51,26 @@ bitflags::bitflags! {
         const SHARED = 0x1;
         /// No buffers.
         const DENY_BUFFERS = 0x4;
-        /// For committed resources only.
+        /// For a committed 2D texture on a default heap only.
         const ALLOW_DISPLAY = 0x8;
-        /// Row-major textures need it.
+        /// With `SHARED`: for cross-adapter resources, and no others.
         const SHARED_CROSS_ADAPTER = 0x20;
         /// No render targets or depth buffers.
         const DENY_RT_DS_TEXTURES = 0x40;
         /// No other textures.
         const DENY_NON_RT_DS_TEXTURES = 0x80;
+        /// Accepted; nothing is protected.
+        const HARDWARE_PROTECTED = 0x100;
+        /// For a heap that the CPU can reach. Nothing is watched.
+        const ALLOW_WRITE_WATCH = 0x200;
+        /// Accepted; there are no shaders.
+        const ALLOW_SHADER_ATOMICS = 0x400;
         /// Accepted; heaps are always resident.
         const CREATE_NOT_RESIDENT = 0x800;
         /// Accepted; heaps are always zeroed.
         const CREATE_NOT_ZEROED = 0x1000;
+        /// Accepted; it is a hint for capture tools.
+        const TOOLS_USE_MANUAL_WRITE_TRACKING = 0x2000;
         /// No textures.
         const ALLOW_ONLY_BUFFERS = 0xC0;
         /// No buffers, render targets or depth buffers.
@@ -100,12 +106,28 @@ impl From<HeapType> for HeapDesc {
 }
 
 impl HeapDesc {
-    pub(crate) fn check(&self, size: u64, capabilities: &Capabilities) -> Result {
+    pub(crate) fn check(
+        &self,
+        size: u64,
+        is_over_callers_memory: bool,
+        capabilities: &Capabilities,
+    ) -> Result {
         Quantity::HeapSize.within(size, 1, MAX_RESOURCE_SIZE)?;
         Rule::HeapAlignment.broken_if(self.alignment & self.alignment.wrapping_sub(1) != 0)?;
         let shared = self.flags.intersects(HeapFlags::SHARED | HeapFlags::SHARED_CROSS_ADAPTER);
         let visible = self.heap_type.cpu_page() != CpuPage::NotAvailable;
-        Rule::SharedHeapIsVisible.broken_if(shared && visible)?;
+        // `OpenExistingHeapFromAddress` makes the only shared heap that can be mapped.
+        let is_opened = is_over_callers_memory && matches!(self.heap_type, HeapType::Custom(..));
+        Rule::SharedHeapIsVisible.broken_if(shared && visible && !is_opened)?;
+        if self.flags.contains(HeapFlags::SHARED_CROSS_ADAPTER) {
+            let told = HeapFlags::SHARED | HeapFlags::DENY_BUFFERS | HeapFlags::ALLOW_ONLY_BUFFERS;
+            Rule::CrossAdapterHeap.broken_if(
+                self.flags & told != HeapFlags::SHARED
+                    || matches!(self.heap_type, HeapType::Custom(_, MemoryPool::L1)),
+            )?;
+        }
+        let watched = self.flags.contains(HeapFlags::ALLOW_WRITE_WATCH);
+        Rule::WriteWatchHeap.broken_if(watched && !visible)?;
         match self.heap_type {
             HeapType::Custom(CpuPage::WriteBack, MemoryPool::L1) => Err(Rule::WriteBackL1.into()),
             HeapType::GpuUpload | HeapType::Custom(CpuPage::WriteCombine, MemoryPool::L1) => {
@@ -124,9 +146,14 @@ impl HeapDesc {
                 ResourceFlags::ALLOW_RENDER_TARGET | ResourceFlags::ALLOW_UNORDERED_ACCESS;
             Rule::WritableOnStagingHeap.broken_if(layout.flags().intersects(written))?;
         }
-        let row_major = !is_buffer && layout.texture_layout() == TextureLayout::RowMajor;
-        Rule::RowMajorHeap
-            .broken_if(row_major && !self.flags.contains(HeapFlags::SHARED_CROSS_ADAPTER))?;
+        Rule::CrossAdapterMismatch.broken_if(
+            layout.flags().contains(ResourceFlags::ALLOW_CROSS_ADAPTER)
+                != self.flags.contains(HeapFlags::SHARED_CROSS_ADAPTER),
+        )?;
+        if self.flags.contains(HeapFlags::ALLOW_DISPLAY) {
+            Rule::DisplayHeap
+                .broken_if(self.heap_type != HeapType::Default || !can_be_shown(layout))?;
+        }
         self.check_allows(layout)
     }
 
@@ -140,4 +167,14 @@ impl HeapDesc {
         };
         Rule::HeapDeniesResource.broken_if(self.flags.contains(denial))
     }
+}
+
+/// Whether a display could scan the resource out. Two layers are a stereo pair.
+fn can_be_shown(layout: &ResourceLayout) -> bool {
+    let excluded = ResourceFlags::ALLOW_DEPTH_STENCIL | ResourceFlags::ALLOW_CROSS_ADAPTER;
+    let desc = layout.desc();
+    desc.dimension == Dimension::Texture2D
+        && matches!((desc.depth_or_array_size, desc.mip_levels, desc.sample_count), (1 | 2, 1, 1))
+        && !layout.texture_layout().is_64kb()
+        && !layout.flags().intersects(excluded)
 }

@@ -159,9 +159,11 @@ fn directed(mut ends: [&Model; 2], mut moves: Vec<Move>, to_first: bool) -> Copy
 
 fn texture_region(dst: Image, point: [u32; 3], src: Image, area: Option<TexelBox>) -> Option<Copy> {
     let [samples, src_samples] = [dst, src].map(|image| image.resource.layout.desc.sample_count);
-    let ((from, size), to) = (src.area(area)?, dst.point(point)?);
-    let is_whole = size == dst.elements && size == src.elements;
-    let fits = (0..3).all(|i| size[i] <= dst.elements[i] - to[i]) && (samples == 1 || is_whole);
+    let ((from, size), to) = match area {
+        Some(area) if (0..3).any(|i| area.start[i] >= area.end[i]) => Default::default(),
+        _ => (src.area(area)?, dst.point(point)?),
+    };
+    let fits = (0..3).all(|i| size[i] <= dst.elements[i] - to[i]);
     let is_valid = are_compatible(dst.format, src.format) && samples == src_samples;
     let overlaps = Rc::ptr_eq(dst.resource, src.resource)
         && dst.address([0; 3], 0) == src.address([0; 3], 0)

@@ -99,8 +99,8 @@ fn formats_that_do_not_copy_to_each_other() {
 }
 
 #[test]
-fn depth_and_multisampled_textures_are_copied_only_whole() {
-    with_rig(|rig| {
+fn depth_and_multisampled_textures_are_copied_only_whole_by_a_lesser_device() {
+    with_capabilities(Capabilities { partial_copies: false, ..Capabilities::DEFAULT }, |rig| {
         let depth = ResourceDesc { format: Format::D32_FLOAT, ..IMAGE }
             .with_flags(ResourceFlags::ALLOW_DEPTH_STENCIL);
         for desc in [depth, IMAGE.with_sample_count(4)] {

@@ -84,7 +84,6 @@ fn small_looks_only_at_mip_0_of_one_layer() {
     for large in [
         bc1(260),
         volume(33),
-        msaa(513),
         volume(1).with_flags(ResourceFlags::ALLOW_RENDER_TARGET),
         volume(1).with_layout(TextureLayout::UndefinedSwizzle64Kb),
     ] {

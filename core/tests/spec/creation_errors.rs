@@ -14,6 +14,8 @@ const VOLUME: ResourceDesc = ResourceDesc::texture_3d(RGBA8, 32, 32, 16);
 const LINE: ResourceDesc = ResourceDesc::texture_1d(RGBA8, 256);
 const MSAA: ResourceDesc = IMAGE.with_sample_count(4);
 
+const CROSS_ADAPTER: HeapFlags = HeapFlags::SHARED.union(HeapFlags::SHARED_CROSS_ADAPTER);
+
 const fn image(format: Format) -> ResourceDesc {
     ResourceDesc::texture_2d(format, 256, 256)
 }
@@ -46,6 +48,13 @@ fn heaps() {
             (1, aligned(3 << 16), Rule::HeapAlignment.into()),
             (1, heap(Default, HeapFlags::ALLOW_DISPLAY), Rule::DisplayHeap.into()),
             (1, Custom(CpuPage::WriteBack, MemoryPool::L1).into(), Rule::WriteBackL1.into()),
+            (1, heap(Default, HeapFlags::SHARED_CROSS_ADAPTER), Rule::CrossAdapterHeap.into()),
+            (
+                1,
+                heap(Default, CROSS_ADAPTER | HeapFlags::DENY_BUFFERS),
+                Rule::CrossAdapterHeap.into(),
+            ),
+            (1, heap(Default, HeapFlags::ALLOW_WRITE_WATCH), Rule::WriteWatchHeap.into()),
             (1, heap(Upload, HeapFlags::SHARED), Rule::SharedHeapIsVisible.into()),
             (1, heap(CACHED, HeapFlags::SHARED_CROSS_ADAPTER), Rule::SharedHeapIsVisible.into()),
         ] {
@@ -73,7 +82,7 @@ fn sizes_beyond_the_limits() {
         (ResourceDesc { width: 2049, ..VOLUME }, too_large(Q::Width, 2049, 2048)),
         (ResourceDesc::texture_3d(RGBA8, 1, 1, 2049), too_large(Q::Depth, 2049, 2048)),
         (IMAGE.with_array_size(2049), too_large(Q::ArraySize, 2049, 2048)),
-        (IMAGE.with_mip_levels(10), too_large(Q::MipLevels, 10, 9)),
+        (IMAGE.with_mip_levels(16), too_large(Q::MipLevels, 16, 15)),
         (
             image(Format::D24_UNORM_S8_UINT).with_mip_levels(8).with_array_size(2048),
             too_large(Q::SubresourceCount, 32768, 30720),
@@ -91,7 +100,8 @@ fn sizes_beyond_the_limits() {
 #[test]
 fn descriptions() {
     let target = Flags::ALLOW_RENDER_TARGET;
-    let depth = image(Format::D32_FLOAT).with_flags(Flags::ALLOW_DEPTH_STENCIL);
+    let (depth_stencil, tight) = (Flags::ALLOW_DEPTH_STENCIL, Flags::USE_TIGHT_ALIGNMENT);
+    let depth = image(Format::D32_FLOAT).with_flags(depth_stencil);
     check_descs(&[
         (BUFFER.with_mip_levels(2), Rule::BufferShape),
         (ResourceDesc { format: RGBA8, ..BUFFER }, Rule::BufferShape),
@@ -102,13 +112,25 @@ fn descriptions() {
         (image(Format::NV12).with_mip_levels(2), Rule::PlanarVideoShape),
         (image(Format::NV12).with_mip_levels(0), Rule::PlanarVideoShape),
         (IMAGE.with_flags(Flags::ALLOW_DEPTH_STENCIL), Rule::DepthStencilFlag),
-        (depth.with_flags(Flags::ALLOW_DEPTH_STENCIL | target), Rule::DepthStencilFlag),
+        (depth.with_flags(depth_stencil | target), Rule::DepthStencilFlag),
+        (
+            depth.with_flags(depth_stencil | Flags::ALLOW_SIMULTANEOUS_ACCESS),
+            Rule::DepthStencilFlag,
+        ),
+        (depth.with_flags(depth_stencil | Flags::ALLOW_UNORDERED_ACCESS), Rule::DepthStencilFlag),
+        (depth.with_flags(target), Rule::WritableFormat),
+        (image(Format::BC1_UNORM).with_flags(target), Rule::WritableFormat),
+        (image(Format::BC7_UNORM).with_flags(Flags::ALLOW_UNORDERED_ACCESS), Rule::WritableFormat),
+        (IMAGE.with_flags(Flags::DENY_SHADER_RESOURCE), Rule::TextureFlags),
+        (IMAGE.with_flags(Flags::RAYTRACING_ACCELERATION_STRUCTURE), Rule::TextureFlags),
+        (IMAGE.with_mip_levels(3).with_flags(Flags::ALLOW_CROSS_ADAPTER), Rule::CrossAdapterShape),
+        (BUFFER.with_alignment(8).with_flags(tight), Rule::TightAlignmentGiven),
+        (IMAGE.with_alignment(65536).with_flags(tight), Rule::TightAlignmentGiven),
         (IMAGE.with_sample_count(3), Rule::SampleCount),
         (MSAA.with_mip_levels(2), Rule::MsaaShape),
         (VOLUME.with_sample_count(4), Rule::MsaaShape),
         (image(Format::BC1_UNORM).with_sample_count(4), Rule::MsaaFormat),
         (MSAA.with_flags(Flags::empty()), Rule::MsaaFlags),
-        (MSAA.with_flags(target | Flags::ALLOW_UNORDERED_ACCESS), Rule::MsaaFlags),
         (MSAA.with_flags(target | Flags::ALLOW_SIMULTANEOUS_ACCESS), Rule::MsaaFlags),
         (MSAA.with_layout(StandardSwizzle64Kb), Rule::StandardSwizzleUse),
         (depth.with_layout(StandardSwizzle64Kb), Rule::StandardSwizzleUse),
@@ -130,7 +152,6 @@ fn row_major_textures() {
         IMAGE.with_mip_levels(2),
         IMAGE.with_array_size(2),
         image(Format::NV12),
-        IMAGE.with_flags(Flags::empty()),
     ];
     check_descs(&others.map(|desc| (desc.with_layout(RowMajor), Rule::RowMajorTexture)));
     with_rig(|rig| {
@@ -140,9 +161,36 @@ fn row_major_textures() {
                 heap(HeapType::Default, flags),
             )
         };
-        rig.rejects(Rule::RowMajorHeap, || create(HeapFlags::empty()));
-        let texture = create(HeapFlags::SHARED_CROSS_ADAPTER).unwrap();
+        rig.rejects(Rule::CrossAdapterMismatch, || create(HeapFlags::empty()));
+        let texture = create(CROSS_ADAPTER).unwrap();
         rig.rejects(Rule::NotCpuVisible, || texture.map(0));
+        let frame_buffer = IMAGE.with_layout(RowMajor).with_flags(Flags::empty());
+        rig.rejects(Rule::FrameBuffersUnsupported, || {
+            rig.device.create_committed_resource(&frame_buffer, CACHED)
+        });
+    });
+}
+
+#[test]
+fn cross_adapter_and_display_heaps() {
+    use HeapType::{Default, GpuUpload, Upload};
+    let display = |heap_type| heap(heap_type, HeapFlags::ALLOW_DISPLAY);
+    with_rig(|rig| {
+        for (desc, heap, rule) in [
+            (
+                BUFFER.with_flags(Flags::ALLOW_CROSS_ADAPTER),
+                Default.into(),
+                Rule::CrossAdapterMismatch,
+            ),
+            (BUFFER, heap(Default, CROSS_ADAPTER), Rule::CrossAdapterMismatch),
+            (BUFFER, display(Upload), Rule::DisplayHeap),
+            (BUFFER, display(Default), Rule::DisplayHeap),
+            (IMAGE, display(GpuUpload), Rule::DisplayHeap),
+            (IMAGE.with_mip_levels(2), display(Default), Rule::DisplayHeap),
+        ] {
+            rig.rejects(rule, || rig.device.create_committed_resource(&desc, heap));
+        }
+        rig.device.create_committed_resource(&IMAGE, display(Default)).unwrap();
     });
 }
 
@@ -214,10 +262,10 @@ fn reserved_resources() {
         let rejects =
             |desc, error: Error| rig.rejects(error, || rig.device.create_reserved_resource(&desc));
         rejects(BUFFER.with_layout(UndefinedSwizzle64Kb), Rule::BufferLayout.into());
-        rejects(
-            BUFFER.with_flags(Flags::USE_TIGHT_ALIGNMENT),
-            Rule::TightAlignmentWithTiles.into(),
-        );
+        rejects(IMAGE.with_flags(Flags::USE_TIGHT_ALIGNMENT), Rule::TightAlignmentWithTiles.into());
+        for desc in [BUFFER, IMAGE] {
+            rejects(desc.with_flags(Flags::ALLOW_CROSS_ADAPTER), Rule::CrossAdapterShape.into());
+        }
         rejects(IMAGE.with_layout(Unknown), Rule::ReservedTextureLayout.into());
         rejects(IMAGE.with_layout(RowMajor), Rule::ReservedTextureLayout.into());
         rejects(LINE, Rule::Tiled1D.into());

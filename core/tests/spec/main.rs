@@ -11,6 +11,7 @@ mod copy_errors;
 mod copy_tiles;
 mod creation;
 mod creation_errors;
+mod direct3d_rules;
 mod dma;
 mod lifetimes;
 mod map;

@@ -308,6 +308,15 @@ pub struct DeviceKeys {
     pub gpu_upload_heaps: Bool,
     pub extended_tiled_msaa: Bool,
     pub unrestricted_pitch: Bool,
+    // The devices of version 1 had none of these four.
+    #[serde(default)]
+    pub msaa_64kb_alignment: Bool,
+    #[serde(default)]
+    pub writable_msaa: Bool,
+    #[serde(default)]
+    pub partial_copies: Bool,
+    #[serde(default)]
+    pub frame_buffers: Bool,
     pub patterns: Option<Vec<PatternKeys>>,
     pub memory: Option<LentMemory>,
 }
@@ -334,6 +343,10 @@ impl DeviceKeys {
             gpu_upload_heaps: Bool(capabilities.gpu_upload_heaps),
             extended_tiled_msaa: Bool(capabilities.extended_tiled_msaa),
             unrestricted_pitch: Bool(capabilities.unrestricted_pitch),
+            msaa_64kb_alignment: Bool(capabilities.msaa_64kb_alignment),
+            writable_msaa: Bool(capabilities.writable_msaa),
+            partial_copies: Bool(capabilities.partial_copies),
+            frame_buffers: Bool(capabilities.frame_buffers),
             patterns: Some(options.patterns.iter().map(pattern).collect()),
             memory,
         }
@@ -358,6 +371,10 @@ impl DeviceKeys {
                 gpu_upload_heaps: self.gpu_upload_heaps.0,
                 extended_tiled_msaa: self.extended_tiled_msaa.0,
                 unrestricted_pitch: self.unrestricted_pitch.0,
+                msaa_64kb_alignment: self.msaa_64kb_alignment.0,
+                writable_msaa: self.writable_msaa.0,
+                partial_copies: self.partial_copies.0,
+                frame_buffers: self.frame_buffers.0,
             },
             patterns: self
                 .patterns

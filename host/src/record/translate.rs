@@ -175,13 +175,15 @@ pub fn op(call: &Call) -> io::Result<Option<Op>> {
             Op::GetCompletedValue { pFence: fence.id().name(), Value: None }
         }
 
-        Call::Map { resource, subresource, ref read_range, has_pointer } => Op::Map {
-            pResource: resource.id().name(),
-            Subresource: subresource,
-            pReadRange: byte_range(read_range),
-            ppData: (!has_pointer).then_some(None),
-            id,
-        },
+        Call::Map { resource, subresource, ref read_range, is_range_null, has_pointer } => {
+            Op::Map {
+                pResource: resource.id().name(),
+                Subresource: subresource,
+                pReadRange: byte_range(read_range).filter(|_| !is_range_null),
+                ppData: (!has_pointer).then_some(None),
+                id,
+            }
+        }
         Call::View { mapping } => Op::View { memory: mapping.name(), id },
         Call::Clean { mapping, ref range } => Op::Clean(CacheWork {
             memory: mapping.some_name(),

@@ -45,7 +45,7 @@ impl Device {
     #[new]
     #[pyo3(signature = (**keywords))]
     #[pyo3(
-        text_signature = "(*, memory=None, tier=4, threads=None, debug=False, record=None, cache=None, patterns=None, kernel=None, standard_swizzle=True, gpu_upload_heaps=True, extended_tiled_msaa=True, unrestricted_pitch=False)"
+        text_signature = "(*, memory=None, tier=4, threads=None, debug=False, record=None, cache=None, patterns=None, kernel=None, standard_swizzle=True, gpu_upload_heaps=True, extended_tiled_msaa=True, unrestricted_pitch=False, msaa_64kb_alignment=True, writable_msaa=True, partial_copies=True, frame_buffers=False)"
     )]
     fn new(py: Python<'_>, keywords: Option<&Bound<'_, PyDict>>) -> Result<Self> {
         let (mut options, loans) = (Options::default(), Loans::default());

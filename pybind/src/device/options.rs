@@ -63,6 +63,10 @@ fn set_option(
         ("gpu_upload_heaps", _) => capabilities.gpu_upload_heaps = value.extract()?,
         ("extended_tiled_msaa", _) => capabilities.extended_tiled_msaa = value.extract()?,
         ("unrestricted_pitch", _) => capabilities.unrestricted_pitch = value.extract()?,
+        ("msaa_64kb_alignment", _) => capabilities.msaa_64kb_alignment = value.extract()?,
+        ("writable_msaa", _) => capabilities.writable_msaa = value.extract()?,
+        ("partial_copies", _) => capabilities.partial_copies = value.extract()?,
+        ("frame_buffers", _) => capabilities.frame_buffers = value.extract()?,
         _ => return Err(PyTypeError::new_err("a Device has no such option").into()),
     }
     Ok(())

@@ -45,7 +45,7 @@ pub enum CopyLocation<'a, 'd> {
 struct Image {
     format: Format,
     elements: Elements,
-    /// Depth-stencil and multisampled textures are copied only whole.
+    /// Depth-stencil and multisampled textures are copied only whole on lesser devices.
     whole_only: bool,
 }
 
@@ -57,18 +57,19 @@ impl<'a, 'd> CopyLocation<'a, 'd> {
 
     fn image(self) -> Result<Image> {
         let (layout, desc) = (self.resource().layout(), self.resource().desc());
+        let capabilities = &self.resource().0.device.options.capabilities;
         match self {
             Self::Subresource(_, index) => {
                 Rule::NotTexture.broken_if(desc.is_buffer())?;
                 let subresource = layout.subresource(index)?;
                 let depth_stencil = layout.flags().contains(ResourceFlags::ALLOW_DEPTH_STENCIL);
-                let whole_only = depth_stencil || desc.sample_count > 1;
+                let whole_only =
+                    !capabilities.partial_copies && (depth_stencil || desc.sample_count > 1);
                 Ok(Image { format: subresource.format, elements: subresource.elements, whole_only })
             }
-            Self::Footprint(buffer, footprint) => {
+            Self::Footprint(_, footprint) => {
                 Rule::NotBuffer.broken_if(!desc.is_buffer())?;
-                let unrestricted = buffer.0.device.options.capabilities.unrestricted_pitch;
-                let elements = footprint.check(desc.width, unrestricted)?;
+                let elements = footprint.check(desc.width, capabilities.unrestricted_pitch)?;
                 Ok(Image { format: footprint.format, elements, whole_only: false })
             }
         }
@@ -163,14 +164,14 @@ pub(crate) fn texture_region<'d>(
         check_formats(dst_desc.format, src_desc.format)?;
     }
     Quantity::SampleCount.exactly(dst_desc.sample_count, src_desc.sample_count)?;
+    if src_box.is_some_and(|area| area.is_empty()) {
+        return Ok(Shape::NOTHING);
+    }
 
     let (src_corner, size) =
         TexelBox::locate(src_box, src_image.elements, src_image.format.block())?;
     let names = [DestinationX, DestinationY, DestinationZ];
     let dst_corner = element_at(dst_point, names, dst_image.elements, dst_image.format.block())?;
-    if size.contains(&0) {
-        return Ok(Shape::NOTHING);
-    }
     for (axis, name) in [CopyWidth, CopyHeight, CopyDepth].into_iter().enumerate() {
         name.at_most(size[axis], dst_image.elements[axis] - dst_corner[axis])?;
     }

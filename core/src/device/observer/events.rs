@@ -52,7 +52,8 @@ pub enum Call<'a, 'd> {
     Translate { address: GpuAddress },
     Statistics,
 
-    Map { resource: &'a Resource<'d>, subresource: u32, read_range: Range<u64>, has_pointer: bool },
+    /// A null read range, `..`, is given as all of the subresource.
+    Map { resource: &'a Resource<'d>, subresource: u32, read_range: Range<u64>, is_range_null: bool, has_pointer: bool },
     /// Its outcome is the view.
     View { mapping: Mapped<'a, 'd> },
     /// An Unmap with a written range is heard as this, and then as `Unmap`.
