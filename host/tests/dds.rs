@@ -137,6 +137,17 @@ fn texels_that_dxgi_lacks_are_converted_as_directxtex_does() {
 }
 
 #[test]
+fn luminance_with_alpha_stays_grey_with_alpha() {
+    let pixel = [0x2_0001, 0, 16, 0xFF, 0, 0, 0xFF00];
+    let texture = open(&legacy(pixel, 1, 1).with(b"LA")).unwrap();
+    assert_eq!(
+        encoded(&saved_as(&texture, FileType::Baked), FileType::Dds)[80..108],
+        words(&pixel)
+    );
+    assert_eq!(subresources(&texture.as_srgb().unwrap()), [b"LLLA"]);
+}
+
+#[test]
 fn a_palette_is_looked_up() {
     let palette = noise(1024);
     let texels = |pixel, indices: &[u8]| {

@@ -72,11 +72,14 @@ impl Texture {
         let srgb = (format.srgb()).ok_or_else(|| {
             self.blame(Problem::Unsupported(format!("sRGB in the format {format}")))
         })?;
-        let shape = self.shape.changed(srgb, mips)?;
+        let mut shape = self.shape.changed(srgb, mips)?;
         match (srgb.widened(), format.packing()) {
             ((wide, Some(_)), Some(packing)) => {
-                let is_grey = packing.channels[1].is_none() && !shape.is_swizzled();
-                let swizzle = if is_grey { Swizzle::GREY } else { Swizzle::IDENTITY };
+                let swizzle = match std::mem::replace(&mut shape.swizzle, Swizzle::IDENTITY) {
+                    swizzle if self.shape.is_swizzled() => swizzle,
+                    _ if packing.channels[1].is_none() => Swizzle::GREY,
+                    _ => Swizzle::IDENTITY,
+                };
                 let repack = wide.packing().map(|to| Repack::new(&packing, &to, swizzle));
                 self.remade(shape.changed(wide, mips)?, repack, Orientation::default())
             }

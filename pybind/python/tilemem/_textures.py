@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 _Path = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+_LONGEST_NAME = 4096
 
 
 def load_texture(path: _Path | bytearray | memoryview | IO[bytes]) -> Texture:
@@ -63,4 +64,5 @@ def shape_text(texture: Texture) -> str:
 
 def _is_name(name: bytes) -> bool:
     """No name has a zero byte, and every kind of file but HDR has one in its header."""
-    return bool(name) and b"\0" not in name and not name.startswith((b"#?RADIANCE", b"#?RGBE"))
+    is_hdr = name.startswith((b"#?RADIANCE", b"#?RGBE"))
+    return 0 < len(name) < _LONGEST_NAME and b"\0" not in name and not is_hdr

@@ -1,9 +1,11 @@
 //! Adapts each decoding library. None of them is asked for metadata other than the orientation.
 
+use std::error::Error;
 use std::io::Seek;
 
 use image::codecs::{bmp, hdr, tga, webp};
-use image::{ImageDecoder, ImageResult, Limits};
+use image::error::UnsupportedErrorKind;
+use image::{ImageDecoder, ImageError, ImageResult, Limits};
 use tiff::ColorType;
 use tiff::tags::{PhotometricInterpretation, SampleFormat, Tag};
 use zune_jpeg::zune_core::colorspace::ColorSpace;
@@ -125,7 +127,7 @@ fn converted<'a>(
     kind: &'static str,
     decoder: ImageResult<impl ImageDecoder + 'a>,
 ) -> Result<Decoder<'a>> {
-    let failed = move |error| undecodable(kind, error);
+    let failed = move |error| undecodable(kind, cause(error));
     let mut decoder = decoder.map_err(failed)?;
     let exif = decoder.orientation().ok();
     decoder.set_limits(Limits::no_limits()).map_err(failed)?;
@@ -138,4 +140,18 @@ fn converted<'a>(
         exif,
         ..Decoder::new(size, Packing::of_samples(count, sample_bytes, number), read)
     })
+}
+
+/// An error of the `image` crate, without the names of its types.
+fn cause(error: ImageError) -> String {
+    match &error {
+        ImageError::Unsupported(what) => match what.kind() {
+            UnsupportedErrorKind::Color(colour) => {
+                format!("its kind of {}-bit texel is not supported", colour.bits_per_pixel())
+            }
+            UnsupportedErrorKind::GenericFeature(feature) => feature,
+            _ => error.to_string(),
+        },
+        _ => error.source().unwrap_or(&error).to_string(),
+    }
 }

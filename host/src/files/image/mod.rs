@@ -131,7 +131,11 @@ fn transpose(from: &[u8], [width, height]: [usize; 2], texel_bytes: usize, to: &
 
 /// A decoder's complaint about a file of this kind.
 fn undecodable(kind: &str, cause: impl ToString) -> Problem {
-    let cause = cause.to_string();
+    let mut cause = cause.to_string();
+    // Some print a number that they have no name for as Rust would.
+    if let Some((before, after)) = cause.split_once("Unknown(") {
+        cause = format!("{before}{}", after.replacen(')', "", 1));
+    }
     let says = |words: &str| cause.to_lowercase().contains(words);
     // Each library has words of its own for a file that ends too soon.
     if ["end of file", "fill whole buffer", "exhausted data", "missing bytes"].into_iter().any(says)

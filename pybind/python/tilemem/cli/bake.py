@@ -88,7 +88,7 @@ def _textures_in(folder: Path) -> Iterator[Path]:
 def _bake_all(jobs: list[tuple[Path, Path]], arguments: argparse.Namespace) -> int:
     """Goes on after a bad file, and fails at the end."""
     stop = threading.Event()
-    inputs = {source.resolve() for source, _ in jobs}
+    inputs = {os.path.realpath(source) for source, _ in jobs}
     # Some file systems ignore case.
     first_source = {str(output).casefold(): source for source, output in reversed(jobs)}
 
@@ -98,7 +98,7 @@ def _bake_all(jobs: list[tuple[Path, Path]], arguments: argparse.Namespace) -> i
 
     def bake(source: Path, output: Path) -> str:
         rival = first_source[str(output).casefold()]
-        if rival != source or output.resolve() in inputs:
+        if rival != source or os.path.realpath(output) in inputs:
             owner = f"the output of {str(rival)!r}" if rival != source else "an input"
             raise tm.InvalidArgumentError(f"{str(source)!r}: {str(output)!r} is already {owner}")
         with _prepared(source, arguments) as texture:
