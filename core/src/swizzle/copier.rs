@@ -8,7 +8,7 @@
 #![allow(unsafe_code)]
 
 use super::kernel::{
-    Direction, Kernel, Move, Prefetch, Stores, Transfer, move_bytes, with_scratch,
+    Direction, Kernel, Move, Prefetch, Stores, Transfer, move_box, move_bytes, with_scratch,
 };
 use super::pattern::{Blocks, MAX_TILE_BITS, STREAMED_RUN};
 use super::view::{LinearView, Memory, Rows, TiledView, View, for_each_run, packed_pitch};
@@ -119,7 +119,7 @@ impl<'a> Copier<'a> {
     }
 
     /// Copies a box that is not empty between tiles and rows.
-    #[inline]
+    #[inline(always)]
     pub(super) fn swizzle(
         &mut self,
         direction: Direction,
@@ -129,13 +129,28 @@ impl<'a> Copier<'a> {
     ) {
         // Setting a kernel up costs a host as much as moving 2 KB, so a small box is not cut.
         let is_small = !SPECIALISES_LOOPS || volume(size) < TILE_SIZE;
+        match tiles.memory {
+            Memory::Flat(span) if is_small => {
+                let (offset, len) = tiles.placement.range(tiles.corner, size);
+                self.move_box(direction, tiles, (offset, span.part(offset, len)), rows, size);
+            }
+            _ => self.swizzle_in_cuts(direction, tiles, rows, size),
+        }
+    }
+
+    fn swizzle_in_cuts(
+        &mut self,
+        direction: Direction,
+        tiles: &TiledView<'a>,
+        rows: Rows<'a>,
+        size: [u32; 3],
+    ) {
         let bits = match tiles.memory {
-            Memory::Paged(_) => tiles.tile_bits(),
-            Memory::Flat(_) if is_small => return self.transfer(direction, tiles, rows, size),
-            Memory::Flat(_) => self.cut_bits(direction, tiles, size[0]),
+            Memory::Flat(_) if SPECIALISES_LOOPS => self.cut_bits(direction, tiles, size[0]),
+            _ => tiles.tile_bits(),
         };
         tiles.for_each_cut(size, bits, |position, tiles, size| {
-            self.transfer(direction, tiles, rows.part(position, size), size);
+            self.move_cut(direction, tiles, rows.part(position, size), size);
         });
     }
 
@@ -175,9 +190,9 @@ impl<'a> Copier<'a> {
         bits.map(|bits| bits.min(MAX_TILE_BITS as u8))
     }
 
-    /// Makes one move of a box whose tiles are contiguous.
+    /// Moves a box whose tiles are contiguous, or all missing.
     #[inline]
-    fn transfer(
+    fn move_cut(
         &mut self,
         direction: Direction,
         tiles: &TiledView<'a>,
@@ -185,16 +200,30 @@ impl<'a> Copier<'a> {
         size: [u32; 3],
     ) {
         let (offset, len) = tiles.placement.range(tiles.corner, size);
-        let span = tiles.memory.span(offset, len);
-        let dst = if direction == Direction::ToTiles { span } else { Some(rows.span) };
-        if !dst.is_some_and(|dst| self.share.includes(dst)) {
+        match tiles.memory.span(offset, len) {
+            Some(span) => self.move_box(direction, tiles, (offset, span), rows, size),
+            None if direction == Direction::FromTiles && self.share.includes(rows.span) => {
+                for_each_run(size, [rows.pitch; 2], |[at, _], len| {
+                    self.move_bytes(rows.span.part(at, len), None)
+                });
+            }
+            None => {}
+        }
+    }
+
+    /// Makes one move of a box, given the offset and the memory of the range of its tiles.
+    #[inline]
+    fn move_box(
+        &mut self,
+        direction: Direction,
+        tiles: &TiledView<'a>,
+        (offset, span): (u64, Span<'a>),
+        rows: Rows<'a>,
+        size: [u32; 3],
+    ) {
+        if !self.share.includes(if direction == Direction::ToTiles { span } else { rows.span }) {
             return;
         }
-        let Some(span) = span else {
-            return for_each_run(size, [rows.pitch; 2], |[at, _], len| {
-                self.move_bytes(rows.span.part(at, len), None);
-            });
-        };
         let rows = rows.part([0; 3], size);
         // SAFETY: `span` is the range of the box's tiles, and `part` has checked `rows`.
         let transfer = unsafe { Transfer::new(direction, tiles, span, offset, rows, size) };
@@ -202,7 +231,7 @@ impl<'a> Copier<'a> {
             self.queue(Move::Swizzle(transfer));
         } else {
             // SAFETY: this copier may use the bytes.
-            unsafe { self.kernel().swizzle_cached(&transfer, self.stores) }
+            unsafe { move_box(self.kernel, &transfer, self.stores) }
         }
     }
 
@@ -222,7 +251,7 @@ impl<'a> Copier<'a> {
         size: [u32; 3],
     ) {
         if let Some(rows) = other.rows(size) {
-            return self.transfer(direction, tile, rows, size);
+            return self.move_cut(direction, tile, rows, size);
         }
         if direction == Direction::FromTiles {
             return self.stage(other, &View::Tiled(*tile), size);
@@ -302,13 +331,8 @@ impl<'a> Copier<'a> {
             && let Some(ready) = self.waiting.take()
         {
             // SAFETY: this copier may use the bytes.
-            unsafe { self.kernel().stream(&ready, ahead) }
+            unsafe { self.kernel.unwrap_or_else(Kernel::best).stream(&ready, ahead) }
         }
-    }
-
-    #[inline]
-    fn kernel(&self) -> Kernel {
-        self.kernel.unwrap_or_else(Kernel::best)
     }
 }
 

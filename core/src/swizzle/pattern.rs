@@ -18,7 +18,8 @@ pub(super) const LINE_BITS: usize = 6;
 pub(super) const STREAMED_RUN: u32 = 256;
 /// The block of every standard pattern: 4 rows of one line.
 pub(super) const TRANSPOSED_BLOCK: [u8; 3] = [6, 2, 0];
-/// The largest block is 1 KB.
+/// The shuffle kernel moves at least 256 bytes at a time, and the largest block is 1 KB.
+pub(super) const BATCH_BITS: usize = 8;
 pub(super) const MAX_BLOCK_BITS: usize = 10;
 
 /// For each bit of x (in bytes), y, z and the sample index: the offset bits that it flips.
@@ -101,7 +102,7 @@ impl Pattern {
         let group = [self.widest_group(), self.tile_bits[1], self.tile_bits[2]];
         let (mut block, mut cell_block) = ([LINE_BITS as u8, 0, 0], [CELL_BITS as u8, 0, 0]);
         let (mut seen, mut shared, mut bits_in_cell, mut has_plain_cells) = (0, 0, 0, true);
-        let mut axis = 0;
+        let (mut axis, mut has_flips) = (0, false);
         while axis < 3 {
             let mut bit = 0;
             while bit < AXIS_BITS as u8 {
@@ -115,6 +116,8 @@ impl Pattern {
                     if bit >= cell_block[axis] {
                         cell_block[axis] = bit + 1;
                     }
+                } else if axis > 0 && bit < block[axis] && !column.is_multiple_of(CELL) {
+                    has_flips = true;
                 } else if axis == 0 && bit < CELL_BITS as u8 {
                     // A bit that leaves a cell of rows must not move a byte within its tiled cell.
                     has_plain_cells &= column.is_multiple_of(CELL);
@@ -132,9 +135,13 @@ impl Pattern {
             self.run_bits += 1;
         }
 
-        // A block of at least four lines spreads the cost of stepping to the next.
-        while block[0] + block[1] + block[2] < LINE_BITS as u8 + 2 && block[1] < group[1] {
-            block[1] += 1;
+        // A block grows, by the bit that is nearest in the tiles, until it holds a batch. Bits that
+        // move a byte within its cell, from outside that cell, do not count towards one.
+        while (block[0] + block[1] + block[2]) < BATCH_BITS as u8 + has_flips as u8 {
+            let has_row = block[1] < group[1];
+            let is_row_nearer =
+                has_row && self.column(1, block[1] as usize) < self.column(0, block[0] as usize);
+            block[(is_row_nearer || has_row && block[0] >= group[0]) as usize] += 1;
         }
         let is_small = (block[0] + block[1] + block[2]) as usize <= MAX_BLOCK_BITS;
         if bits_in_cell != CELL_BITS || !has_plain_cells || !is_small || block[0] > group[0] {

@@ -8,10 +8,12 @@
 //! | [`transpose`] | blocks of 16-byte *cells* | the standard swizzle and its like |
 //! | [`shuffle`] | blocks whose cells are cut up | nearly every other pattern |
 //! | [`runs`] | the bytes that stay together | any box of any pattern |
+//! | [`compact`] | the same, in less code | the small tuning, and 3-byte units |
 //!
 //! Each is written once. An instruction set only supplies a [`vector`] type.
 #![allow(unsafe_code)]
 
+mod compact;
 #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
 mod neon;
 mod prefetch;
@@ -38,7 +40,7 @@ use crate::bytes::Span;
 use crate::tuning::SPECIALISES_LOOPS;
 
 /// From slowest to fastest.
-const INSTRUCTION_SETS: &[&Isa] = &[
+static INSTRUCTION_SETS: &[&Isa] = &[
     &PORTABLE,
     #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
     &neon::NEON,
@@ -50,7 +52,7 @@ const INSTRUCTION_SETS: &[&Isa] = &[
     &x86::AVX512,
 ];
 
-/// An instruction set that this CPU can run the copy kernels on.
+/// An instruction set that this CPU can run the copy kernels on. The small tuning ignores it.
 #[derive(Clone, Copy)]
 pub struct Kernel(&'static Isa);
 
@@ -98,10 +100,7 @@ impl Kernel {
     /// The fastest that this CPU has.
     #[inline]
     pub fn best() -> Self {
-        match INSTRUCTION_SETS {
-            [only] => Self(only),
-            _ => Self::available().next_back().unwrap_or(Self(&PORTABLE)),
-        }
+        Self::available().next_back().unwrap_or(Self(&PORTABLE))
     }
 
     /// All that this CPU can run, from slowest to fastest.
@@ -132,17 +131,6 @@ impl Kernel {
         }
     }
 
-    /// Moves a box through the cache.
-    ///
-    /// # Safety
-    /// As for [`stream`](Self::stream).
-    #[inline]
-    pub(super) unsafe fn swizzle_cached(self, transfer: &Transfer, stores: Stores) {
-        let pace = if stores == Stores::Near { Pace::Near } else { Pace::Cached };
-        // SAFETY: the caller's promise.
-        unsafe { self.swizzle(transfer, pace) }
-    }
-
     /// Gives each part of a box to the fastest kernel that can move it.
     #[inline]
     unsafe fn swizzle(self, transfer: &Transfer, pace: Pace) {
@@ -161,7 +149,7 @@ impl Kernel {
                         runs,
                     );
                 }
-                (Blocks::Shuffled, Some([lines, cells])) if SPECIALISES_LOOPS => {
+                (Blocks::Shuffled, Some([lines, cells])) => {
                     let edge = |edge: &Transfer| match usize::from(transfer.run_bits) {
                         CELL_BITS => runs(edge),
                         _ if edge.is_tiny() => runs(edge),
@@ -174,7 +162,7 @@ impl Kernel {
                     };
                     transfer.split(pattern.block, 0, |inside| lines(inside, pace), edge);
                 }
-                _ if SPECIALISES_LOOPS && transfer.is_tripled => runs::copy_tripled(transfer),
+                _ if transfer.is_tripled => compact::copy(transfer),
                 _ => runs(transfer),
             }
         }
@@ -191,6 +179,22 @@ impl Kernel {
 impl core::fmt::Debug for Kernel {
     fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
         f.write_str(self.name())
+    }
+}
+
+/// Moves a box through the cache, on `kernel` or else the best.
+///
+/// # Safety
+/// The caller has sole use of the bytes that the transfer writes, and nothing writes its source.
+#[inline]
+pub(super) unsafe fn move_box(kernel: Option<Kernel>, transfer: &Transfer, stores: Stores) {
+    let pace = if stores == Stores::Near { Pace::Near } else { Pace::Cached };
+    // SAFETY: the caller's promise.
+    unsafe {
+        match SPECIALISES_LOOPS {
+            true => kernel.unwrap_or_else(Kernel::best).swizzle(transfer, pace),
+            false => compact::copy(transfer),
+        }
     }
 }
 

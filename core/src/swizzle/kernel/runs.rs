@@ -17,43 +17,31 @@
 use heapless::Vec;
 
 use super::transpose::transpose_lines;
-use super::vector::{CELL, Vector, Words};
+use super::vector::{CELL, Vector};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::Blocks;
-use crate::tuning::{LISTED_ROWS as ROWS, LISTED_RUNS as RUNS, SPECIALISES_LOOPS};
+use crate::tuning::{LISTED_ROWS as ROWS, LISTED_RUNS as RUNS};
 
 /// # Safety
-/// `V` can run, and at any alignment if it has more than one lane. In the fast tuning the transfer
-/// is not tripled.
+/// The transfer is not tripled. `V` can run, and at any alignment if it has more than one lane.
 #[inline(always)]
 pub(super) unsafe fn copy<V: Vector>(transfer: &Transfer) {
     // SAFETY: passes on the caller's promise.
     unsafe {
         match transfer.direction {
-            _ if !SPECIALISES_LOOPS => copy_tripled(transfer),
-            Direction::ToTiles => copy_strips::<V>(transfer, true, 1),
-            Direction::FromTiles => copy_strips::<V>(transfer, false, 1),
+            Direction::ToTiles => copy_strips::<V>(transfer, true),
+            Direction::FromTiles => copy_strips::<V>(transfer, false),
         }
     }
 }
 
-/// Takes any transfer, tripled or not, with one loop for all cases.
-///
-/// # Safety
-/// The caller may use the transfer's bytes.
-pub(super) unsafe fn copy_tripled(transfer: &Transfer) {
-    let unit = if transfer.is_tripled { 3 } else { 1 };
-    // SAFETY: every CPU can run `Words`, which has one lane.
-    unsafe { copy_strips::<Words>(transfer, transfer.direction == Direction::ToTiles, unit) }
-}
-
 #[inline(always)]
-unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool, unit: usize) {
+unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool) {
     let (pattern, pitch, run_bits) = (transfer.pattern, transfer.pitch[0], transfer.run_bits);
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
     let (bottom, run) = (top + height, 1 << run_bits);
     // Four rows that share a tiled line also share the work of finding it.
-    let has_fours = transfer.blocks == Blocks::Transposed && SPECIALISES_LOOPS;
+    let has_fours = transfer.blocks == Blocks::Transposed;
     let mut x = left;
     while x < left + width {
         let (start, right) = (x, transfer.end_of_group(x));
@@ -71,14 +59,14 @@ unsafe fn copy_strips<V: Vector>(transfer: &Transfer, to_tiles: bool, unit: usiz
         let tail = if right - x < run { right - x } else { 0 };
         x += tail;
 
-        let (head, run, tail) = (head as usize * unit, run as usize * unit, tail as usize * unit);
-        let strip = Strip { pitch, unit, to_tiles, head, flips: &flips, tail, tail_flip: flip };
+        let (head, run, tail) = (head as usize, run as usize, tail as usize);
+        let strip = Strip { pitch, to_tiles, head, flips: &flips, tail, tail_flip: flip };
         transfer.for_each_slice(
             start,
             0,
             #[inline(always)]
             |linear, slab, offset| {
-                let linear = linear.wrapping_add((start - left) as usize * unit);
+                let linear = linear.wrapping_add((start - left) as usize);
                 let column = transfer.along(slab, 0, start);
                 let (mut row, mut y) = (Row { linear, group: column, offset }, top);
                 while y < bottom {
@@ -119,8 +107,6 @@ struct Row {
 #[derive(Clone, Copy)]
 struct Strip<'a> {
     pitch: usize,
-    /// The bytes that a step of the offset stands for.
-    unit: usize,
     to_tiles: bool,
     head: usize,
     flips: &'a [u32],
@@ -185,12 +171,12 @@ impl Strip<'_> {
             match len {
                 0 => {}
                 1 => self.moves::<u8, HEIGHT, 1>(rows, flips, x, [0]),
-                2 if SPECIALISES_LOOPS => self.moves::<u16, HEIGHT, 1>(rows, flips, x, [0]),
-                2..4 => self.moves::<u16, HEIGHT, 2>(rows, flips, x, [0, len - 2]),
-                4 if SPECIALISES_LOOPS => self.moves::<u32, HEIGHT, 1>(rows, flips, x, [0]),
-                4..8 => self.moves::<u32, HEIGHT, 2>(rows, flips, x, [0, len - 4]),
-                8 if SPECIALISES_LOOPS => self.moves::<u64, HEIGHT, 1>(rows, flips, x, [0]),
-                8..CELL => self.moves::<u64, HEIGHT, 2>(rows, flips, x, [0, len - 8]),
+                2 => self.moves::<u16, HEIGHT, 1>(rows, flips, x, [0]),
+                3 => self.moves::<u16, HEIGHT, 2>(rows, flips, x, [0, len - 2]),
+                4 => self.moves::<u32, HEIGHT, 1>(rows, flips, x, [0]),
+                5..8 => self.moves::<u32, HEIGHT, 2>(rows, flips, x, [0, len - 4]),
+                8 => self.moves::<u64, HEIGHT, 1>(rows, flips, x, [0]),
+                9..CELL => self.moves::<u64, HEIGHT, 2>(rows, flips, x, [0, len - 8]),
                 CELL.. => self.moves::<[u8; CELL], HEIGHT, 1>(rows, flips, x, [0]),
             }
         }
@@ -205,22 +191,37 @@ impl Strip<'_> {
         x: usize,
         starts: [usize; N],
     ) {
-        for row in rows {
-            let mut linear = row.linear.wrapping_add(x);
-            for flip in flips {
-                let tiled = row.group.wrapping_add((row.offset ^ flip) as usize * self.unit);
-                for y in 0..HEIGHT {
-                    let ends = (tiled.wrapping_add(y * CELL), linear.wrapping_add(y * self.pitch));
-                    let (dst, src) = if self.to_tiles { ends } else { (ends.1, ends.0) };
-                    for at in starts {
-                        // SAFETY: the caller's bytes include a `T` at each start.
-                        unsafe {
-                            let value = src.add(at).cast::<T>().read_unaligned();
-                            dst.add(at).cast::<T>().write_unaligned(value);
-                        }
+        let len = starts[N - 1] + size_of::<T>();
+        let move_run = |row: &Row, x: usize, flip: u32| {
+            let tiled = row.group.wrapping_add((row.offset ^ flip) as usize);
+            for y in 0..HEIGHT {
+                let ends =
+                    (tiled.wrapping_add(y * CELL), row.linear.wrapping_add(x + y * self.pitch));
+                let (dst, src) = if self.to_tiles { ends } else { (ends.1, ends.0) };
+                for at in starts {
+                    // SAFETY: the caller's bytes include a `T` at each start.
+                    unsafe {
+                        let value = src.add(at).cast::<T>().read_unaligned();
+                        dst.add(at).cast::<T>().write_unaligned(value);
                     }
                 }
-                linear = linear.wrapping_add(starts[N - 1] + size_of::<T>());
+            }
+        };
+        // Single rows take four runs at a time, so that few loads of addresses wait behind stores.
+        let (fours, rest) =
+            if HEIGHT == 1 && N == 1 { flips.as_chunks::<4>() } else { (&[][..], flips) };
+        for (at, &[a, b, c, d]) in fours.iter().enumerate() {
+            let x = x + 4 * at * len;
+            for &row in rows {
+                move_run(&row, x, a);
+                move_run(&row, x + len, b);
+                move_run(&row, x + 2 * len, c);
+                move_run(&row, x + 3 * len, d);
+            }
+        }
+        for (at, &flip) in rest.iter().enumerate() {
+            for &row in rows {
+                move_run(&row, x + (4 * fours.len() + at) * len, flip);
             }
         }
     }

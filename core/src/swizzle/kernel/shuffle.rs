@@ -22,19 +22,22 @@
 //! shuffle, and each round of interleaving rotates that number by a bit, until it is
 //! `[leaving, staying, arriving]`. So the leaving bits now pick the cell.
 //!
-//! Four sets are moved at once, in the lanes of the vectors, and are chosen so that together they
-//! write whole cache lines. At the edges of a box the same code moves one set at a time.
+//! A *batch* of sets is moved at once: four in the lanes of the vectors, and as many such fours as
+//! make 256 bytes. They are chosen so that together they write whole cache lines. At the edges of a
+//! box the same code moves one set at a time.
 #![allow(dead_code, reason = "small targets have no vector that shuffles")]
 
 use heapless::Vec;
 
-use super::vector::{CELL, LINE, Shuffle, put};
-use super::walk::{Pace, walk};
+use super::vector::{CELL, LINE, Shuffle, unrolled};
+use super::walk::Pace;
 use super::{Direction, Transfer};
-use crate::swizzle::pattern::{CELL_BITS, MAX_BLOCK_BITS, STREAMED_RUN};
+use crate::swizzle::pattern::{BATCH_BITS, CELL_BITS, MAX_BLOCK_BITS, STREAMED_RUN};
 
-/// A block is enlarged, where the box allows, until this many bits are left to tell its sets apart.
-const WANTED_FREE_BITS: usize = 5;
+/// How many batches of a row of blocks are listed at a time. A block has no more than this.
+const LISTED_BATCHES: usize = 1 << (MAX_BLOCK_BITS - CELL_BITS);
+/// A batch has at most 2^6 cells: four sets of 16.
+const MAX_CELL_BITS: usize = 2 + CELL_BITS;
 
 /// `XORED[c][i]` is `i ^ c`: the shuffle that flips the bits `c` of each byte's place in its cell.
 static XORED: [[u8; CELL]; CELL] = {
@@ -46,7 +49,7 @@ static XORED: [[u8; CELL]; CELL] = {
     table
 };
 
-/// Moves `SETS` sets at a time: 4 for whole lines, or 1 for single cells.
+/// `SETS` is 4 for batches of whole lines, or 1 for single sets.
 ///
 /// # Safety
 /// The transfer's blocks are `Shuffled`. The box is whole blocks, or whole cell blocks if `SETS`
@@ -78,6 +81,9 @@ struct Shift {
     flip: u32,
 }
 
+/// Batches, each with the distance of its group from the first in the row.
+type Strip = Vec<(Shift, usize), LISTED_BATCHES>;
+
 /// A coordinate bit of the block.
 #[derive(Clone, Copy)]
 struct Bit {
@@ -98,11 +104,12 @@ impl Bit {
 struct Plan {
     block: [u8; 3],
     set_size: usize,
-    /// The cells that are moved at once, from the first: by place in the set, then by set.
-    linear_cells: [usize; CELL * 4],
-    tiled_cells: [u32; CELL * 4],
-    /// Where in a block such moves start, in the order of the destination.
-    starts: Vec<Shift, { 1 << (MAX_BLOCK_BITS - CELL_BITS) }>,
+    /// What each bit of a cell's number in its batch does: two bits for the lanes, those that pick
+    /// a cell of a set, and then the rest. On the tiled side they are XORed, and not added.
+    linear_steps: [usize; MAX_CELL_BITS],
+    tiled_steps: [usize; MAX_CELL_BITS],
+    /// Where in a block the batches start, in the order of the destination.
+    batches: Vec<Shift, LISTED_BATCHES>,
     /// The shuffles of a cell, before the interleaving and after it.
     before: [u8; CELL],
     after: [u8; CELL],
@@ -111,6 +118,8 @@ struct Plan {
     tiled_is_adjacent: bool,
     /// Whether the place of a byte in its tiled cell also depends on which cell that is.
     has_flipped_cells: bool,
+    /// Whether cells move whole, with no shuffle.
+    keeps_cells: bool,
 }
 
 impl Plan {
@@ -132,52 +141,53 @@ impl Plan {
                 }
             }
         }
-        // First the bits that make the tiled side's runs longer, and then along the linear side.
-        for (axis, limit) in [(1, STREAMED_RUN), (2, STREAMED_RUN), (0, u32::MAX), (1, u32::MAX)] {
-            while free.len() < WANTED_FREE_BITS && transfer.can_double(block, axis, limit) {
+        // Memory likes long runs, so a block takes in the rows and slices that lie close to it.
+        for axis in [1, 2] {
+            while block.iter().sum::<u8>() < MAX_BLOCK_BITS as u8
+                && transfer.can_double(block, axis, STREAMED_RUN)
+            {
                 free.extend([Bit::new(transfer, axis, block[axis])]);
                 block[axis] += 1;
             }
         }
         free.sort_unstable_by_key(|bit| if to_tiles { bit.shift.flip } else { bit.linear_rank });
 
-        // Sets that share a vector share its shuffle. If too few do, the same set is moved twice.
-        let mut set_bits = [Shift::default(); 2];
-        for set_bit in &mut set_bits[..sets.ilog2() as usize] {
+        // The sets of a batch share their shuffles. If too few can, some are moved twice.
+        let mut set_bits = [Shift::default(); BATCH_BITS - CELL_BITS];
+        let count = if sets == 1 { 0 } else { (set_bits.len() - in_rows.len()).max(2) };
+        for set_bit in &mut set_bits[..count] {
             let found = free.iter().position(|bit| bit.shift.flip.is_multiple_of(CELL as u32));
             *set_bit = found.map_or(*set_bit, |at| free.remove(at).shift);
         }
+        let (lane_bits, outer_bits) = set_bits[..count.max(2)].split_at(2);
         let are_adjacent = |step: fn(&Shift) -> usize| {
-            set_bits
-                .iter()
-                .take(lanes.ilog2() as usize)
-                .map(step)
-                .eq([CELL, 2 * CELL].into_iter().take(lanes.ilog2() as usize))
+            (0..lanes.ilog2() as usize).all(|bit| step(&lane_bits[bit]) == CELL << bit)
         };
         let varying = usize::from(pattern.shared_line_bits) | (transfer.flip as usize % LINE);
 
         let mut plan = Self {
             block,
             set_size: 1 << in_rows.len(),
-            linear_cells: [0; _],
-            tiled_cells: [0; _],
-            starts: Vec::from_iter([Shift::default()]),
+            linear_steps: [0; _],
+            tiled_steps: [0; _],
+            batches: Vec::from_iter([Shift::default()]),
             before: [0; _],
             after: [0; _],
             linear_is_adjacent: are_adjacent(|shift| shift.distance),
             tiled_is_adjacent: are_adjacent(|shift| shift.flip as usize)
                 && (varying / CELL).is_multiple_of(lanes),
+            keeps_cells: usize::from(transfer.run_bits) == CELL_BITS,
             has_flipped_cells: !varying.is_multiple_of(CELL),
         };
-        let distances = set_bits.iter().chain(&in_tiles).map(|shift| shift.distance);
-        fill(&mut plan.linear_cells, distances, usize::wrapping_add);
-        let flips = set_bits.iter().chain(&in_rows).map(|shift| shift.flip);
-        fill(&mut plan.tiled_cells, flips, |a, b| a ^ b);
+        let cell_bits = |in_set| lane_bits.iter().chain(in_set).chain(outer_bits).enumerate();
+        for ((at, linear), (_, tiled)) in cell_bits(&in_tiles).zip(cell_bits(&in_rows)) {
+            (plan.linear_steps[at], plan.tiled_steps[at]) = (linear.distance, tiled.flip as usize);
+        }
         for Bit { shift, .. } in free {
-            for at in 0..plan.starts.len() {
-                let Shift { distance, flip } = plan.starts[at];
+            for at in 0..plan.batches.len() {
+                let Shift { distance, flip } = plan.batches[at];
                 let distance = distance.wrapping_add(shift.distance);
-                plan.starts.extend([Shift { distance, flip: flip ^ shift.flip }]);
+                plan.batches.extend([Shift { distance, flip: flip ^ shift.flip }]);
             }
         }
 
@@ -186,126 +196,150 @@ impl Plan {
         let place = |is_tiled: bool| {
             move |shift: &Shift| if is_tiled { shift.flip as u8 } else { shift.distance as u8 }
         };
-        fill(&mut plan.before, staying.iter().chain(leaving).map(place(!to_tiles)), |a, b| a ^ b);
+        fill(&mut plan.before, staying.iter().chain(leaving).map(place(!to_tiles)));
         let mut places = [0; CELL];
-        fill(&mut places, arriving.iter().chain(&staying).map(place(to_tiles)), |a, b| a ^ b);
+        fill(&mut places, arriving.iter().chain(&staying).map(place(to_tiles)));
         for (at, place) in places.into_iter().enumerate() {
             plan.after[usize::from(place) % CELL] = at as u8;
         }
         plan
     }
 
+    /// Lists the batches of the next few blocks of a row, from `x` on, and moves `x` past them.
+    #[inline(never)]
+    fn list_strip(&self, transfer: &Transfer, x: &mut u32, strip: &mut Strip) {
+        let ([left, ..], [width, ..], bits) = (transfer.corner, transfer.size, self.block[0]);
+        let mut flip = 0;
+        strip.clear();
+        while *x < left + width && strip.len() + self.batches.len() <= LISTED_BATCHES {
+            let (distance, group) = ((*x - left) as usize, transfer.distance(0, *x));
+            strip.extend(self.batches.iter().map(|batch| {
+                let distance = distance.wrapping_add(batch.distance);
+                (Shift { distance, flip: flip ^ batch.flip }, group)
+            }));
+            *x += 1 << bits;
+            flip = (flip ^ transfer.pattern.step(0, bits, *x)) & transfer.offset_mask;
+        }
+    }
+
+    /// Goes through the box in strips, each from top to bottom.
     #[inline(always)]
     unsafe fn run<V: Shuffle, const SETS: usize, const N: usize, const TO_TILES: bool>(
         &self,
         transfer: &Transfer,
         pace: Pace,
     ) {
-        let mut ahead = if let Pace::Streamed(ahead) = pace { Some(*ahead) } else { None };
+        let mut ahead = match pace {
+            Pace::Streamed(ahead) if SETS > 1 => Some(*ahead),
+            _ => None,
+        };
         let stream = ahead.is_some() && transfer.destination_alignment().is_multiple_of(CELL);
-        let keeps_cells = N == 1 && usize::from(transfer.run_bits) == CELL_BITS;
-        // Each loop is compiled for its own case, as a branch would cost as much as moving a cell.
-        macro_rules! walk {
-            (|$linear:ident, $tiled:ident, $offset:ident| $body:expr) => {
-                walk(
-                    transfer,
-                    self.block,
-                    #[inline(always)]
-                    |linear, $tiled, offset| {
-                        for start in &self.starts {
-                            let ($linear, $offset) =
-                                (linear.wrapping_add(start.distance), offset ^ start.flip);
-                            // SAFETY: the sets lie in the block, which lies in the box.
-                            unsafe { $body }
+        let (mut x, mut strip) = (transfer.corner[0], Strip::new());
+        while x < transfer.corner[0] + transfer.size[0] {
+            let start = x;
+            self.list_strip(transfer, &mut x, &mut strip);
+            transfer.for_each_row(
+                start,
+                self.block,
+                #[inline(always)]
+                |row, groups, offset| {
+                    for &(Shift { distance, flip }, group) in &strip {
+                        if let Some(ahead) = &mut ahead {
+                            ahead.advance::<V>(N.max(4));
                         }
-                    },
-                )
-            };
-        }
-        if SETS > 1
-            && let Some(ahead) = &mut ahead
-        {
-            walk!(|linear, tiled, offset| {
-                ahead.advance::<V>(N);
-                self.move_sets::<V, SETS, N, TO_TILES>(linear, tiled, offset, keeps_cells, stream)
-            });
-        } else if keeps_cells {
-            walk!(|linear, tiled, offset| self
-                .move_sets::<V, SETS, N, TO_TILES>(linear, tiled, offset, true, false));
-        } else {
-            walk!(|linear, tiled, offset| self
-                .move_sets::<V, SETS, N, TO_TILES>(linear, tiled, offset, false, false));
+                        let (linear, tiled) =
+                            (row.wrapping_add(distance), groups.wrapping_add(group));
+                        // SAFETY: the batch lies in a block, which lies in the box.
+                        unsafe {
+                            self.move_batch::<V, SETS, N, TO_TILES>(
+                                linear,
+                                tiled,
+                                offset ^ flip,
+                                stream,
+                            )
+                        }
+                    }
+                },
+            );
         }
     }
 
-    /// Moves the sets that start at `linear`, and at `offset` from `tiled`.
+    /// Moves the batch that starts at `linear`, and at `offset` from `tiled`.
     #[inline(always)]
-    unsafe fn move_sets<V: Shuffle, const SETS: usize, const N: usize, const TO_TILES: bool>(
+    unsafe fn move_batch<V: Shuffle, const SETS: usize, const N: usize, const TO_TILES: bool>(
         &self,
         linear: *mut u8,
         tiled: *mut u8,
         offset: u32,
-        keeps_cells: bool,
         stream: bool,
     ) {
-        let first_cell = if keeps_cells { offset } else { offset & !(CELL as u32 - 1) };
-        // Where a lane of a vector lies, in tiles or in rows.
-        let address = |in_tiles: bool, cell: usize, vector: usize, lane: usize| {
-            let at = 4 * cell + vector * V::LANES + lane;
-            match in_tiles {
-                true => tiled.wrapping_add((first_cell ^ self.tiled_cells[at]) as usize),
-                false => linear.wrapping_add(self.linear_cells[at]),
-            }
+        // Each address is made from an earlier one, which measures faster than a table of them.
+        let address = |in_tiles: bool, cell: usize, known: &mut [usize; 1 << MAX_CELL_BITS]| {
+            let (earlier, bit) =
+                (known[cell & cell.wrapping_sub(1)], cell.trailing_zeros() as usize);
+            known[cell] = match (cell, in_tiles) {
+                (0, true) => offset as usize & !(CELL - 1),
+                (0, false) => linear.addr(),
+                (_, true) => earlier ^ self.tiled_steps[bit],
+                (_, false) => earlier.wrapping_add(self.linear_steps[bit]),
+            };
+            if in_tiles { tiled.wrapping_add(known[cell]) } else { linear.with_addr(known[cell]) }
         };
         let is_adjacent = |in_tiles: bool| {
             V::LANES == 1 || if in_tiles { self.tiled_is_adjacent } else { self.linear_is_adjacent }
         };
-        macro_rules! for_each_vector {
-            (|$cell:ident, $vector:ident| $body:expr) => {
-                for $cell in 0..N {
-                    for $vector in 0..SETS / V::LANES {
-                        $body;
-                    }
-                }
-            };
-        }
-
         // SAFETY: the addresses are those of the caller's cells, and the shuffles are 16 bytes long.
         unsafe {
             let (mut before, mut after) = (V::repeat(&self.before), V::repeat(&self.after));
-            if !keeps_cells && self.has_flipped_cells {
-                let flipped = V::repeat(&XORED[offset as usize % CELL]);
-                match TO_TILES {
-                    true => after = after.shuffle(flipped),
-                    false => before = flipped.shuffle(before),
-                }
+            // By the four sets that they belong to, by their lanes in those, and by their cell.
+            let mut vectors = [[[before; N]; SETS]; 4];
+            let fours = if SETS == 1 { 1 } else { 4usize.div_ceil(N) };
+            macro_rules! for_each_vector {
+                ($in_tiles:expr, |$vector:ident, $lanes:ident| $body:expr) => {{
+                    let known = &mut [0; _];
+                    for four in 0..fours {
+                        for cell in 0..N {
+                            for part in 0..SETS / V::LANES {
+                                let $vector = &mut vectors[four][part][cell];
+                                let mut $lanes = [linear; 4];
+                                unrolled!(lane in V::LANES, step 1, {
+                                    let number = 4 * (four * N + cell) + part * V::LANES + lane;
+                                    $lanes[lane] = address($in_tiles, number, known);
+                                });
+                                $body;
+                            }
+                        }
+                    }
+                }};
             }
 
-            let mut vectors = [[before; N]; SETS];
-            if is_adjacent(!TO_TILES) {
-                for_each_vector!(
-                    |cell, at| vectors[at][cell] = V::load(address(!TO_TILES, cell, at, 0))
-                );
-            } else {
-                for_each_vector!(|cell, at| {
-                    vectors[at][cell] = V::gather(|lane| address(!TO_TILES, cell, at, lane))
-                });
+            match is_adjacent(!TO_TILES) {
+                true => for_each_vector!(!TO_TILES, |it, at| *it = V::load(at[0])),
+                false => for_each_vector!(!TO_TILES, |it, at| *it = V::gather(|lane| at[lane])),
             }
-            if !keeps_cells {
-                for set in &mut vectors[..SETS / V::LANES] {
-                    rearrange(set, before, after);
+            if N > 1 || !self.keeps_cells {
+                if self.has_flipped_cells {
+                    let flipped = V::repeat(&XORED[offset as usize % CELL]);
+                    match TO_TILES {
+                        true => after = after.shuffle(flipped),
+                        false => before = flipped.shuffle(before),
+                    }
+                }
+                for four in &mut vectors[..fours] {
+                    for set in &mut four[..SETS / V::LANES] {
+                        rearrange(set, before, after);
+                    }
                 }
             }
-            if is_adjacent(TO_TILES) {
-                for_each_vector!(|cell, at| put(
-                    vectors[at][cell],
-                    address(TO_TILES, cell, at, 0),
-                    stream
-                ));
-            } else {
-                for_each_vector!(|cell, at| {
-                    vectors[at][cell].scatter(|lane| address(TO_TILES, cell, at, lane), stream)
-                });
+            match (is_adjacent(TO_TILES), stream) {
+                (true, false) => for_each_vector!(TO_TILES, |it, at| it.store(at[0])),
+                (true, true) => for_each_vector!(TO_TILES, |it, at| it.stream(at[0])),
+                (false, false) => {
+                    for_each_vector!(TO_TILES, |it, at| it.scatter(|lane| at[lane], false))
+                }
+                (false, true) => {
+                    for_each_vector!(TO_TILES, |it, at| it.scatter(|lane| at[lane], true))
+                }
             }
         }
     }
@@ -316,6 +350,9 @@ impl Plan {
 unsafe fn rearrange<V: Shuffle, const N: usize>(set: &mut [V; N], before: V, after: V) {
     // SAFETY: the caller promises that `V` can run.
     unsafe {
+        if N == 1 {
+            return set[0] = set[0].shuffle(before.shuffle(after));
+        }
         for cell in &mut *set {
             *cell = cell.shuffle(before);
         }
@@ -331,12 +368,12 @@ unsafe fn rearrange<V: Shuffle, const N: usize>(set: &mut [V; N], before: V, aft
     }
 }
 
-/// Lists every combination of `steps`, in counting order, after `table[0]`.
+/// Lists every XOR of `steps`, in counting order.
 #[inline(always)]
-fn fill<T: Copy>(table: &mut [T], steps: impl Iterator<Item = T>, combine: impl Fn(T, T) -> T) {
+fn fill(table: &mut [u8; CELL], steps: impl Iterator<Item = u8>) {
     for (bit, step) in steps.enumerate() {
         for index in 0..1 << bit {
-            table[1 << bit | index] = combine(table[index], step);
+            table[1 << bit | index] = table[index] ^ step;
         }
     }
 }

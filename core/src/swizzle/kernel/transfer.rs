@@ -115,11 +115,16 @@ impl<'a> Transfer<'a> {
         [1, self.pitch[0], self.pitch[1]][axis]
     }
 
-    /// Goes from the first group along an axis to the one that has `coordinate`.
+    /// From the first group along an axis to the one that has `coordinate`.
+    #[inline(always)]
+    pub(super) fn distance(&self, axis: usize, coordinate: u32) -> usize {
+        ((coordinate >> self.group_bits[axis]) as usize).wrapping_mul(self.steps[axis])
+    }
+
+    /// Goes that distance.
     #[inline(always)]
     pub(super) fn along(&self, first: *mut u8, axis: usize, coordinate: u32) -> *mut u8 {
-        let groups = (coordinate >> self.group_bits[axis]) as usize;
-        first.wrapping_add(groups.wrapping_mul(self.steps[axis]))
+        first.wrapping_add(self.distance(axis, coordinate))
     }
 
     /// Where a row leaves the group that has `x`, or the box.
@@ -235,5 +240,30 @@ impl<'a> Transfer<'a> {
             offset ^= self.pattern.step(2, step, z);
             linear = linear.wrapping_add(self.pitch[1].wrapping_shl(step.into()));
         }
+    }
+
+    /// The same for each row of blocks, with the first group of its row of groups.
+    #[inline(always)]
+    pub(super) fn for_each_row(
+        &self,
+        x: u32,
+        [_, y_bits, z_bits]: [u8; 3],
+        mut visit: impl FnMut(*mut u8, *mut u8, u32),
+    ) {
+        let (top, row_step) = (self.corner[1], self.pitch[0].wrapping_shl(y_bits.into()));
+        self.for_each_slice(
+            x,
+            z_bits,
+            #[inline(always)]
+            |mut row, slab, mut offset| {
+                let mut y = top;
+                while y < top + self.size[1] {
+                    visit(row, self.along(slab, 1, y), offset);
+                    y += 1 << y_bits;
+                    offset ^= self.pattern.step(1, y_bits, y);
+                    row = row.wrapping_add(row_step);
+                }
+            },
+        );
     }
 }

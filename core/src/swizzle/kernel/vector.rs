@@ -124,7 +124,7 @@ pub(super) struct Isa {
     pub stream_bytes: unsafe fn(Span, Span, Prefetch),
 }
 
-pub(super) const PORTABLE: Isa = Isa {
+pub(super) static PORTABLE: Isa = Isa {
     name: "portable",
     is_available: || true,
     alignment: align_of::<Words>(),

@@ -13,7 +13,7 @@ use crate::swizzle::pattern::{LINE_BITS, STREAMED_RUN};
 use crate::units::volume;
 
 /// Only x86 has been measured to gain from windows.
-const HAS_WINDOWS: bool = cfg!(target_feature = "sse2") && crate::tuning::SPECIALISES_LOOPS;
+const HAS_WINDOWS: bool = cfg!(target_feature = "sse2");
 const WINDOW_BITS: usize = 4;
 /// A smaller box would not repay the setting up.
 const WINDOWS_FROM: u64 = 16 << 10;
@@ -99,36 +99,25 @@ fn walk_windows(
 
 /// Calls `visit` with each block's linear address, its group and its offset in that.
 #[inline(always)]
-pub(super) fn walk(
-    transfer: &Transfer,
-    [x_bits, y_bits, z_bits]: [u8; 3],
-    mut visit: impl FnMut(*mut u8, *mut u8, u32),
-) {
-    let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
-    let (pattern, row_step) = (transfer.pattern, transfer.pitch[0].wrapping_shl(y_bits.into()));
-    transfer.for_each_slice(
+fn walk(transfer: &Transfer, block: [u8; 3], mut visit: impl FnMut(*mut u8, *mut u8, u32)) {
+    let (left, right, x_bits) =
+        (transfer.corner[0], transfer.corner[0] + transfer.size[0], block[0]);
+    let pattern = transfer.pattern;
+    transfer.for_each_row(
         left,
-        z_bits,
+        block,
         #[inline(always)]
-        |mut row, slab, mut row_offset| {
-            let mut y = top;
-            while y < top + height {
-                let (mut linear, mut offset, mut x) = (row, row_offset, left);
-                let row_of_groups = transfer.along(slab, 1, y);
-                while x < left + width {
-                    let (group, end) =
-                        (transfer.along(row_of_groups, 0, x), transfer.end_of_group(x));
-                    while x < end {
-                        visit(linear, group, offset);
-                        x += 1 << x_bits;
-                        offset ^= pattern.step(0, x_bits, x);
-                        linear = linear.wrapping_add(1 << x_bits);
-                    }
-                    offset &= transfer.offset_mask;
+        |mut linear, groups, mut offset| {
+            let mut x = left;
+            while x < right {
+                let (group, end) = (transfer.along(groups, 0, x), transfer.end_of_group(x));
+                while x < end {
+                    visit(linear, group, offset);
+                    x += 1 << x_bits;
+                    offset ^= pattern.step(0, x_bits, x);
+                    linear = linear.wrapping_add(1 << x_bits);
                 }
-                y += 1 << y_bits;
-                row_offset ^= pattern.step(1, y_bits, y);
-                row = row.wrapping_add(row_step);
+                offset &= transfer.offset_mask;
             }
         },
     );
