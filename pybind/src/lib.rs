@@ -12,6 +12,7 @@ mod layout;
 mod loans;
 mod replay;
 mod streaming;
+mod surface;
 mod swizzle;
 mod textures;
 
@@ -29,6 +30,8 @@ mod _native {
     use crate::replay::replay_file;
     #[pymodule_export]
     use crate::streaming::{Residency, Streamer};
+    #[pymodule_export]
+    use crate::surface::{SurfaceLayout, layouts};
     #[pymodule_export]
     use crate::swizzle::{Pattern, kernels, swizzle, unswizzle};
     #[pymodule_export]

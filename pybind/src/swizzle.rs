@@ -1,12 +1,14 @@
 //! `Pattern`, `swizzle` and `unswizzle`.
 
 use pyo3::prelude::*;
-use pyo3::types::{IntoPyDict, PyDict, PyString};
-use tilemem::Pitch;
+use pyo3::types::{IntoPyDict, PyDict, PyString, PyTuple};
 use tilemem::swizzle::{Engine, Kernel, Surface};
+use tilemem::{Elements, Pitch};
 
 use crate::context::{self, copying};
-use crate::convert::{Output, Position, Size, U32, U64, each, pitch, triple, with_input};
+use crate::convert::{
+    ArrayShape, Output, Position, Size, U32, U64, each, pitch, triple, with_array,
+};
 use crate::error::{Error, Result};
 use crate::layout::TexelBox;
 
@@ -32,6 +34,29 @@ impl Pattern {
             element_bytes.0,
             tile.map(|tile| tile.0),
         )?))
+    }
+
+    #[staticmethod]
+    fn infer(
+        address: &Bound<'_, PyAny>,
+        element_bytes: U32,
+        size: &Bound<'_, PyAny>,
+    ) -> Result<Self> {
+        let (axes, count) = (size.extract::<Size>()?.0, size.len()?);
+        let call = |position: Elements| -> PyResult<U32> {
+            address.py().check_signals()?;
+            address.call1(PyTuple::new(address.py(), &position[..count])?)?.extract()
+        };
+        let mut failure = None;
+        let ask = |position| match failure {
+            None => call(position)
+                .map(|address| address.0)
+                .map_err(|error| failure = Some(error))
+                .unwrap_or(0),
+            Some(_) => 0,
+        };
+        let pattern = tilemem::Pattern::infer(ask, element_bytes.0, axes);
+        failure.map_or_else(|| Ok(Self(pattern?)), |error| Err(error.into()))
     }
 
     #[staticmethod]
@@ -163,6 +188,16 @@ pub fn engine(kernel: Option<&str>) -> Result<Engine<'static>> {
     Ok(Engine { kernel: kernel.map(find).transpose()?, ..Engine::DEFAULT })
 }
 
+/// Lends the engine that the `threads=` and `kernel=` arguments ask for.
+pub fn with_engine<T>(
+    threads: Option<U32>,
+    kernel: Option<&str>,
+    job: impl FnOnce(Engine) -> Result<T>,
+) -> Result<T> {
+    let threads = context::threads(threads.map(|threads| threads.0))?;
+    job(Engine { workers: Some(&threads), ..engine(kernel)? })
+}
+
 /// Declares one of the two functions, which take the same arguments.
 macro_rules! converter {
     ($(#[$doc:meta])* $name:ident, to_tiles: $to_tiles:literal) => {
@@ -181,10 +216,10 @@ macro_rules! converter {
             threads: Option<U32>,
             kernel: Option<&str>,
         ) -> Result<Bound<'py, PyAny>> {
-            let threads = context::threads(threads.map(|threads| threads.0))?;
-            let engine = Engine { workers: Some(&threads), ..engine(kernel)? };
             let (area, pitch) = (r#box.map(|area| area.0), pitch(row_pitch, depth_pitch));
-            convert(data, out, engine, &Surface::new(&pattern.0, size.0)?, area, pitch, $to_tiles)
+            with_engine(threads, kernel, |engine| {
+                convert(data, out, engine, (&pattern.0, size), area, pitch, $to_tiles)
+            })
         }
     };
 }
@@ -202,22 +237,28 @@ fn convert<'py>(
     data: &Bound<'py, PyAny>,
     out: Option<&Bound<'py, PyAny>>,
     engine: Engine,
-    surface: &Surface,
+    (pattern, size): (&tilemem::Pattern, Size),
     area: Option<tilemem::TexelBox>,
     pitch: Pitch,
     to_tiles: bool,
 ) -> Result<Bound<'py, PyAny>> {
+    let surface = &Surface::new(pattern, size.0)?;
     let (py, size) = (data.py(), surface.measure(area)?);
-    let moved = size.map(u64::from).iter().product();
+    let moved = size.count();
     let (linear, tiled) = (pitch.measure(size)?.1, surface.swizzled_bytes());
     let (needed, len) = if to_tiles { (linear, tiled) } else { (tiled, linear) };
-    with_input(data, |input| {
+    let shape = |is_linear: bool| {
+        let bytes = pattern.element_bytes() * pattern.samples();
+        let elements = Elements([size[0] / bytes, size[1], size[2]]);
+        move || Ok(is_linear.then(|| ArrayShape::new(elements, bytes).with_pitch(pitch)))
+    };
+    with_array(data, shape(to_tiles), |input| {
         // Refused before a result of that size is made.
         if input.len() < needed {
             let (what, value) = (tilemem::Quantity::DataSize, input.len());
             return Err(tilemem::Error::TooSmall { what, value, limit: needed }.into());
         }
-        Output { out, len, has_gaps: len != moved }.fill(py, |target| {
+        Output { out, len, has_gaps: len != moved }.fill_array(py, shape(!to_tiles), |target| {
             input.check_apart_from(target)?;
             Ok(copying(py, moved, || match to_tiles {
                 true => engine.swizzle(input, pitch, target, surface, area),

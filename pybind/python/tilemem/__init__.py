@@ -1,8 +1,9 @@
 """Direct3D 12's resource memory model without a GPU: heaps, Map, tiled resources and copies.
 
-Start with `Device`. `Pattern`, `swizzle` and `unswizzle` work without one.
+Start with `Device`. `SurfaceLayout`, `Pattern`, `swizzle` and `unswizzle` work without one.
 """
 
+from tilemem._benchmark import Speeds, benchmark
 from tilemem._debug import DebugWarning, Finding
 from tilemem._enums import (
     CpuPageProperty,
@@ -41,12 +42,14 @@ from tilemem._native import (
     ResourceDesc,
     SimulatedCache,
     Streamer,
+    SurfaceLayout,
     Texture,
     TextureFormat,
     TileRange,
     TileRegion,
     allocation_info,
     kernels,
+    layouts,
     save_dds,
     swizzle,
     unswizzle,
@@ -67,6 +70,7 @@ from tilemem._records import (
     SubresourceTiling,
     Tiling,
 )
+from tilemem._surfaces import Block, LayoutInfo, LayoutOption, SurfaceSubresource
 from tilemem._textures import load_texture, texture_from_array
 
 __version__ = VERSION
@@ -75,6 +79,7 @@ __all__ = [
     "PACKED_TILE",
     "TILE_SIZE",
     "AllocationInfo",
+    "Block",
     "Box",
     "CacheCounts",
     "CommandList",
@@ -94,6 +99,8 @@ __all__ = [
     "HeapType",
     "InvalidArgumentError",
     "InvalidCallError",
+    "LayoutInfo",
+    "LayoutOption",
     "Mapping",
     "MemoryPool",
     "OutOfMemoryError",
@@ -107,12 +114,15 @@ __all__ = [
     "ResourceKind",
     "Segment",
     "SimulatedCache",
+    "Speeds",
     "Statistics",
     "Streamer",
     "StreamerCounts",
     "StreamerUpdate",
     "SubresourceInfo",
     "SubresourceTiling",
+    "SurfaceLayout",
+    "SurfaceSubresource",
     "Texture",
     "TextureFileError",
     "TextureFormat",
@@ -124,7 +134,9 @@ __all__ = [
     "Tiling",
     "WaitTimeoutError",
     "allocation_info",
+    "benchmark",
     "kernels",
+    "layouts",
     "load_texture",
     "save_dds",
     "swizzle",

@@ -38,6 +38,7 @@ from tilemem._records import (
     SubresourceInfo,
     Tiling,
 )
+from tilemem._surfaces import Block, LayoutInfo, SurfaceSubresource
 
 __all__ = [
     "TILE_SIZE",
@@ -55,6 +56,7 @@ __all__ = [
     "ResourceDesc",
     "SimulatedCache",
     "Streamer",
+    "SurfaceLayout",
     "Texture",
     "TextureFormat",
     "TileRange",
@@ -62,6 +64,7 @@ __all__ = [
     "allocation_info",
     "format_info",
     "kernels",
+    "layouts",
     "open_texture",
     "parse_texture",
     "replay_file",
@@ -712,13 +715,21 @@ class SimulatedCache:
 class Pattern:
     """How the bytes of a tile are arranged: what goes into each bit of the offset, bit 0 first.
 
-    `x` is the column in bytes, `y` the row, `z` the slice, `s` the sample, and `^` is XOR, as in
-    `"x0 x1 x2 x3 y0 y1 x4^y2 y2"`. `tile` is needed only when XOR terms fit several shapes.
+    `X` is the column in elements, `y` the row, `z` the slice, `s` the sample, and `^` is XOR, as in
+    `"X0 y0 X1^y1 y1"`. `x` is the column in bytes, and a pattern that names it lists every bit.
+    `tile` is needed when XOR terms fit several shapes, and to confirm that `x` splits an element.
     """
 
     def __new__(
         cls, bits: str | Sequence[str], element_bytes: int, *, tile: _Axes | None = None
     ) -> Self: ...
+    @staticmethod
+    def infer(address: Callable[..., int], element_bytes: int, size: _Axes) -> Pattern:
+        """The pattern of a function from `x, y`, or `x, y, z`, to an element's byte offset.
+
+        `size` is one tile, or an image that is an odd number of tiles wide. Every element is
+        checked, and if there is no pattern the error says why.
+        """
     @staticmethod
     def standard_2d(element_bytes: int) -> Pattern: ...
     @staticmethod
@@ -768,7 +779,7 @@ def swizzle(
 ) -> bytes:
     """Rearranges a linear image of `size` elements, or only `box` of it, into tiles.
 
-    Padding is zero in new bytes, and untouched in `out`.
+    Padding is zero in new bytes, and untouched in `out`. The pitches describe the linear side.
     """
 
 @overload
@@ -812,6 +823,109 @@ def unswizzle(
     threads: int | None = None,
     kernel: str | None = None,
 ) -> _Out: ...
+
+@final
+class SurfaceLayout:
+    """Where every byte of a console's or a Linux driver's surface lies.
+
+    `layout` is a name that `layouts()` lists, or a DRM modifier. `size` is in texels, and
+    `mip_levels=0` is a full chain. The linear form is tightly packed: layer by layer, each with its
+    mips from the largest.
+    """
+
+    def __new__(
+        cls,
+        layout: str | int,
+        format: Block | TextureFormat | Format | str,
+        size: _Axes,
+        mip_levels: int = 1,
+        array_size: int = 1,
+        **options: int | None,
+    ) -> Self: ...
+    @overload
+    def swizzle(
+        self,
+        data: _Data,
+        out: None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        box: Box | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        threads: int | None = None,
+        kernel: str | None = None,
+    ) -> bytes:
+        """Rearranges the linear form, or only `box` of one `mip` and `layer`.
+
+        The rest is zero in new bytes, and untouched in `out`. The pitches describe the linear side.
+        """
+    @overload
+    def swizzle(
+        self,
+        data: _Data,
+        out: _Out,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        box: Box | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        threads: int | None = None,
+        kernel: str | None = None,
+    ) -> _Out: ...
+    @overload
+    def unswizzle(
+        self,
+        data: _Data,
+        out: None = None,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        box: Box | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        threads: int | None = None,
+        kernel: str | None = None,
+    ) -> bytes:
+        """The inverse of `swizzle`. `data` has exactly `swizzled_bytes`."""
+    @overload
+    def unswizzle(
+        self,
+        data: _Data,
+        out: _Out,
+        *,
+        mip: int | None = None,
+        layer: int | None = None,
+        box: Box | None = None,
+        row_pitch: int | None = None,
+        depth_pitch: int | None = None,
+        threads: int | None = None,
+        kernel: str | None = None,
+    ) -> _Out: ...
+    def subresource(self, mip: int = 0, layer: int = 0) -> SurfaceSubresource:
+        """Where a mip of a layer lies, on both sides."""
+    def address(self, position: _Axes, mip: int = 0, layer: int = 0, *, byte: int = 0) -> int:
+        """Where a byte of the element at `position` lies in the swizzled surface."""
+    def check_length(self, length: int) -> None:
+        """Raises unless `length` is `swizzled_bytes`, and names a change that would fit it."""
+    name: Final[str]
+    modifier: Final[int | None]
+    block: Final[Block]
+    size: Final[tuple[int, int, int]]
+    mip_levels: Final[int]
+    array_size: Final[int]
+    options: Final[dict[str, int]]
+    """Those that were given."""
+    pitch: Final[int | None]
+    """The bytes in a row of elements on the tiled side, as DRM reports it. Consoles have none."""
+    swizzled_bytes: Final[int]
+    linear_bytes: Final[int]
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, int]]: ...
+
+def layouts() -> list[LayoutInfo]:
+    """Every layout that `SurfaceLayout` knows."""
+
 def allocation_info(*descs: ResourceDesc) -> AllocationInfo:
     """`GetResourceAllocationInfo`: room for these resources, placed one after another."""
 

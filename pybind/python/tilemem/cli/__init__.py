@@ -10,7 +10,18 @@ from importlib import import_module
 import tilemem as tm
 from tilemem.cli.terminal import print_error
 
-COMMANDS = ["stream", "info", "bake", "unbake", "replay", "bench"]
+COMMANDS = [
+    "stream",
+    "info",
+    "bake",
+    "unbake",
+    "unswizzle",
+    "swizzle",
+    "guess",
+    "layouts",
+    "replay",
+    "bench",
+]
 
 
 def main(argv: Sequence[str] | None = None) -> int:

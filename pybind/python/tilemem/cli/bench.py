@@ -1,14 +1,15 @@
-"""Time CopyTiles beside memcpy on this machine."""
+"""Time CopyTiles, or a layout or pattern of your own, beside memcpy on this machine."""
 
 import argparse
 import ctypes
 import functools
 import json
 import statistics
-import timeit
 from collections.abc import Callable
 
 import tilemem as tm
+from tilemem._benchmark import race
+from tilemem.cli import dumps
 
 FORMATS = (
     tm.Format.R8_UINT,
@@ -18,21 +19,27 @@ FORMATS = (
     tm.Format.R32G32B32A32_UINT,
 )
 SIZES = {"1 tile": 1, "16 tiles": 16, "256 MiB": 4096}
-# Long enough for the clock, and short enough that contenders meet the same conditions.
-SAMPLE_SECONDS = 0.002
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declares the arguments."""
+    dumps.add_layout(parser, required=False)
+    parser.add_argument("--pattern", help="in place of a layout, such as 'X0 y0 X1 y1'")
+    parser.add_argument("--format", help="for a layout or pattern (default: R8G8B8A8_UNORM)")
+    dumps.add_shape(parser, required=False, default="1")
     parser.add_argument("--threads", type=int, default=1, help="for large copies (default: 1)")
     parser.add_argument("--kernel", choices=tm.kernels(), help="default: the fastest")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    """Each figure is a geometric mean over element sizes, in GB/s."""
+    """Prints GB/s. For CopyTiles, each figure is a geometric mean over element sizes."""
     device = tm.Device(threads=arguments.threads, kernel=arguments.kernel)
-    rows = {name: _measure(device, tiles) for name, tiles in SIZES.items()}
+    case = arguments.layout, arguments.pattern, arguments.format, arguments.size
+    if any(value is not None for value in case):
+        rows = {"your case": _measure_case(arguments)._asdict()}
+    else:
+        rows = {name: _measure(device, tiles) for name, tiles in SIZES.items()}
     if arguments.json:
         print(json.dumps({"kernel": device.kernel, "threads": arguments.threads, "gb_per_s": rows}))
         return 0
@@ -46,14 +53,19 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def race(*contenders: Callable[[], object], rounds: int = 5) -> list[float]:
-    """Gives each contender turns in rotation, and returns its median seconds for a call."""
-    timers = [timeit.Timer(contender) for contender in contenders]
-    calls = [int(SAMPLE_SECONDS / max(timer.timeit(1), 1e-7)) + 1 for timer in timers]
-    samples = [
-        [timer.timeit(n) / n for timer, n in zip(timers, calls, strict=True)] for _ in range(rounds)
-    ]
-    return [statistics.median(times) for times in zip(*samples, strict=True)]
+def _measure_case(arguments: argparse.Namespace) -> tm.Speeds:
+    if arguments.size is None or (arguments.layout is None) == (arguments.pattern is None):
+        raise tm.InvalidArgumentError("a case needs --size, and either --layout or --pattern")
+    format, size = tm.TextureFormat(arguments.format or "R8G8B8A8_UNORM"), arguments.size
+    measure = functools.partial(tm.benchmark, threads=arguments.threads, kernel=arguments.kernel)
+    if arguments.layout is not None:
+        return measure(
+            dumps.Dump.from_arguments(arguments, format, size, *dumps.counts(arguments)).first
+        )
+    if dumps.counts(arguments) != (1, 1):
+        raise tm.InvalidArgumentError("--mips and --layers are for a layout, not a pattern")
+    element = tm.SurfaceLayout("linear", format, size).block
+    return measure(tm.Pattern(arguments.pattern, element.bytes), format, size)
 
 
 def _measure(device: tm.Device, tiles: int) -> dict[str, float]:
