@@ -1052,11 +1052,13 @@ class Texture:
         Its shape is (rows, columns, 4), with slices first for a volume. `dtype` is uint8, uint16
         or float32, by default the smallest that keeps the format's precision.
         """
-    def with_mips(self, *, alpha: str | None = None) -> Texture:
+    def with_alpha(self, meaning: str) -> Texture:
+        """The same texels, with alpha that is "straight", "premultiplied", "opaque" or "data"."""
+    def with_mips(self) -> Texture:
         """The texture with a full chain, in which a new texel is the mean of the area it covers.
 
-        sRGB is filtered in linear light. Colours are weighted by straight alpha, but not by alpha
-        that is "premultiplied" or "data". `alpha` says which it is, in place of `alpha_mode`.
+        sRGB is filtered in linear light. Colours are weighted by alpha if `alpha_mode` is
+        "straight" or "unknown".
         """
     def as_srgb(self) -> Texture:
         """The same texels, in the format that says that their colours are sRGB-encoded."""
@@ -1101,7 +1103,7 @@ def parse_texture(contents: _Data) -> Texture: ...
 def write_file(path: _Path, data: _Data, *, inputs: Sequence[_Path] = ()) -> None: ...
 def save_dds(
     resource: Resource,
-    path: _Path,
+    path: _Path | IO[bytes],
     *,
     cube: bool = False,
     progress: _Progress = None,
