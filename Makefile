@@ -7,18 +7,20 @@ FEW_SEEDS := TILEMEM_SEEDS=0..40
 SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 	$(shell find core/src host/src pybind/src -name '*.rs')
 
-.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package check-windows
+.PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package
+.PHONY: d3d12 test-d3d12 test-windows
 .PHONY: demo test lint bench test-wgpu test-cpus firmware lint-firmware firmware-costs emulators
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
 
 test: $(VENV)/built
-	cargo test --locked -p tilemem -p tilemem-host --features tilemem/debug
+	cargo test --locked -p tilemem -p tilemem-host -p tilemem-d3d12 --features tilemem/debug
 	$(BIN)/pytest -q
 
 lint: $(VENV)/built
 	cargo fmt --all --check
+	cargo fmt --check --manifest-path examples/gpu-allocator/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked -p tilemem -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps -p tilemem -p tilemem-host --features tilemem/debug
@@ -61,9 +63,16 @@ test-free-threaded:
 test-package: $(BIN)/maturin
 	.ci/package
 
-# With the stable ABI, PyO3 needs no Python of the target's.
-check-windows:
-	PYO3_NO_PYTHON=1 .ci/cross x86_64-pc-windows-msvc check --locked -p tilemem-host -p tilemem-python
+# For DirectX-Headers, or with ABI=vkd3d for vkd3d-proton's native headers.
+d3d12:
+	$(if $(filter-out vkd3d,$(ABI)),$(error ABI must be vkd3d, or not be given))
+	cargo build --release --locked -p tilemem-d3d12 $(ABI:%=--features %)
+
+test-d3d12:
+	.ci/d3d12
+
+test-windows: $(BIN)/maturin
+	.ci/windows
 
 fuzz:
 	fuzz/run $(FUZZ_SECONDS)

@@ -316,6 +316,10 @@ class Device:
         gpu_upload_heaps: bool = True,
         extended_tiled_msaa: bool = True,
         unrestricted_pitch: bool = False,
+        msaa_64kb_alignment: bool = True,
+        writable_msaa: bool = True,
+        partial_copies: bool = True,
+        frame_buffers: bool = False,
     ) -> Self: ...
     queue: Final[Queue]
     tier: Final[int]
