@@ -48,7 +48,7 @@ def frames(name: str, scene: Scene) -> None:
     def frame() -> int:
         now = next(clock)
         for at, feedback in enumerate(maps):
-            feedback[:] = views[(now // 4 + at) % len(views)] if (now + at) % 4 == 0 else feedback
+            feedback[:] = views[(now // 2 + at) % len(views)]
         start = time.perf_counter()
         for feedback in maps:
             np.minimum(feedback, out, out=out)

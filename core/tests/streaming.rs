@@ -378,6 +378,45 @@ fn tiles_are_shown_only_when_a_slow_queue_has_copied_them() {
     assert_eq!(rig.check().len(), 1);
 }
 
+/// Has all its texels in memory, and holds the queue once, just before a run is mapped.
+struct Image<'a>(Vec<u8>, Option<(&'a Queue<'static>, &'a Fence<'static>)>);
+
+impl Source for Image<'_> {
+    type Error = &'static str;
+
+    fn read(
+        &mut self,
+        _: TextureId,
+        _: &Part,
+        _: &mut [u8],
+    ) -> std::result::Result<(), &'static str> {
+        Err("a tile moved twice")
+    }
+
+    fn in_memory(&mut self, _: TextureId, _: &Part) -> Option<(&[u8], Pitch)> {
+        self.1.take().inspect(|(queue, gate)| queue.wait(gate, 1).unwrap());
+        Some((&self.0, Pitch::TIGHT))
+    }
+}
+
+#[test]
+fn texels_in_memory_move_once_and_only_when_they_are_mapped() {
+    let mut rig = Rig::new(8);
+    let (id, gate) =
+        (rig.add(rgba(1024, 128).with_mip_levels(1)), rig.device.create_fence(0).unwrap());
+    let texels = Vec::from_iter((0..2 * TILE as u32).flat_map(u32::to_le_bytes));
+    let mut image = Image(texels, Some((&rig.queue, &gate)));
+    for expected in [(0, 8), (8, 0)] {
+        rig.streamer.request_regions(id, &[rig.streamer.region(id).unwrap()]).unwrap();
+        let update = rig.streamer.update(&mut image).unwrap();
+        assert_eq!(((update.loaded, update.deferred), update.error), (expected, None));
+        gate.signal(1);
+    }
+    let mut stored = vec![0; 8 * TILE];
+    rig.textures[0].1.read(0, None, &mut stored, Pitch::TIGHT).unwrap();
+    assert!(stored == image.0);
+}
+
 #[test]
 fn nothing_loads_while_the_queue_is_held() {
     let mut rig = Rig::new(1);

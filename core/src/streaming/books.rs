@@ -8,7 +8,7 @@ use super::feedback::NOT_SAMPLED;
 use super::pool::{Phase, Pool, PoolSlot, TAIL_RANK};
 use super::texture::{Key, Standing, Texture, TileSlot};
 use super::textures::{TextureId, Textures};
-use super::tree::{Node, Nodes, TileTree};
+use super::tree::{Node, TileTree};
 use super::wanted::Wanted;
 use super::{Counts, StreamedTile};
 use crate::error::{Quantity, Result, Rule};
@@ -86,7 +86,7 @@ impl<T> Books<'_, T> {
         let (tree, top) = (&texture.tree, texture.tree.standard_mips().saturating_sub(1));
         let first = tree.node_at(layer, top, [0; 3]).tile;
         let entries =
-            if tree.standard_mips() == 0 { 1 } else { tree.level(top).grid.iter().product() };
+            if tree.standard_mips() == 0 { 1 } else { tree.level(top).tile_count() as u32 };
         if (first..first + entries).all(|tile| texture.finest_sampled(tile) == NOT_SAMPLED) {
             return Ok(0);
         }
@@ -96,7 +96,7 @@ impl<T> Books<'_, T> {
             self.request_node(id.index, self.textures[id.index].tree.node(tail.start));
         }
         if self.textures[id.index].tree.standard_mips() > 0 {
-            self.follow_feedback(id.index, roots);
+            roots.for_each(|root| self.follow_feedback(id.index, root));
         }
         Ok(self.counts.misses - misses)
     }
@@ -125,27 +125,33 @@ impl<T> Books<'_, T> {
     }
 
     /// Goes on below a tile that is about to get memory, if feedback stopped at it.
-    pub fn follow_feedback_below(&mut self, index: u32, node: Node) {
+    pub fn resume_feedback_below(&mut self, index: u32, node: Node) {
         let texture = &self.textures[index];
-        if node.mip > 0 && texture.has_feedback(self.frame, node.layer) {
-            self.follow_feedback(index, texture.tree.children(node));
+        if texture.has_feedback(self.frame, node.layer)
+            && u32::from(texture.finest_sampled(node.tile)) < node.mip
+        {
+            self.follow_feedback_below(index, node);
         }
     }
 
-    /// Asks for those of `nodes` that feedback needs, and goes on below the ones that have memory.
-    fn follow_feedback(&mut self, index: u32, nodes: Nodes) {
-        for node in nodes {
-            let texture = &self.textures[index];
-            let finest = texture.finest_sampled(node.tile);
-            // A sampler clamps to the coarsest mip.
-            let mip = u32::from(finest).min(texture.tree.mip_levels() - 1);
-            if finest == NOT_SAMPLED || mip > node.mip {
-                continue;
-            }
+    fn follow_feedback_below(&mut self, index: u32, node: Node) {
+        for child in self.textures[index].tree.children(node) {
+            self.follow_feedback(index, child);
+        }
+    }
+
+    /// Asks for a tile if feedback needs it, and goes on below it if it has memory.
+    #[inline(always)]
+    fn follow_feedback(&mut self, index: u32, node: Node) {
+        let texture = &self.textures[index];
+        let finest = texture.finest_sampled(node.tile);
+        // A sampler clamps to the coarsest mip.
+        let mip = u32::from(finest).min(texture.tree.mip_levels() - 1);
+        if finest != NOT_SAMPLED && mip <= node.mip {
             let phase = self.use_tile(index, node);
             self.count_request(phase == Phase::Shown);
             if mip < node.mip && phase.is_staying() {
-                self.follow_feedback(index, self.textures[index].tree.children(node));
+                self.follow_feedback_below(index, node);
             }
         }
     }

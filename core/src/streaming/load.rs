@@ -9,7 +9,7 @@ use super::plan::{Allowance, Planner, Run};
 use super::pool::Phase;
 use super::{Action, Fetch, MAX_UPLOAD_TILES, Part, Source, Streamer, TextureId};
 use crate::error::{Result, Rule};
-use crate::{NULL_TILE, TILE_SIZE, TileCoordinate, TileRegion};
+use crate::{NULL_TILE, TileCoordinate, TileRegion};
 
 const BATCH: usize = MAX_UPLOAD_TILES as usize;
 
@@ -70,6 +70,7 @@ impl Streamer<'_, '_> {
                 self.settings.loads_per_frame,
             ),
             update: Update { frame, loaded: 0, evicted: 0, deferred: 0, failed: 0, error: None },
+            stages_runs: false,
             streamer: self,
             report,
         };
@@ -89,6 +90,8 @@ struct Loader<'a, 's, 'd, E> {
     planner: Planner,
     report: &'a mut dyn FnMut(Action),
     update: Update<E>,
+    /// Whether the last run went through the upload buffer, so that the next is cut to fit it.
+    stages_runs: bool,
 }
 
 impl<E> Loader<'_, '_, '_, E> {
@@ -108,7 +111,7 @@ impl<E> Loader<'_, '_, '_, E> {
 
         // After a run has failed, this many tiles are asked for singly.
         let mut suspects = 0u32;
-        while let Some(run) = self.next_run(source, suspects > 0)? {
+        while let Some(mut run) = self.next_run(source, suspects > 0)? {
             suspects = suspects.saturating_sub(1);
             if source.is_slow(run.texture) {
                 self.admit(&run)?;
@@ -120,7 +123,7 @@ impl<E> Loader<'_, '_, '_, E> {
             } else if run.is_tail {
                 self.admit(&run)?;
                 self.start_tail(source, run)?;
-            } else if let Err(error) = self.load_tiles(source, &run)? {
+            } else if let Err(error) = self.load_tiles(source, &mut run)? {
                 if run.count > 1 {
                     suspects = run.count;
                 } else {
@@ -135,33 +138,59 @@ impl<E> Loader<'_, '_, '_, E> {
     fn next_run(&mut self, source: &impl Source, is_single: bool) -> Result<Option<Run>> {
         self.poll()?;
         let Streamer { books, uploader, unfinished, .. } = &mut *self.streamer;
-        let room = (uploader.room() / TILE_SIZE) as u32;
+        let room = uploader.room_in_tiles();
         if room == 0 || unfinished.queued.is_full() || unfinished.tail.is_some() {
             return Ok(None);
         }
         let queued: u32 = unfinished.queued.iter().map(|run| run.count).sum();
         let (pending, loaded) = (books.pool.loading(), self.update.loaded + queued);
-        Ok(self.planner.next_run(books, |id| Allowance {
-            spent: if source.is_slow(id) { pending } else { loaded },
-            longest_run: if is_single { 1 } else { source.longest_run(id).clamp(1, room) },
+        Ok(self.planner.next_run(books, |id| {
+            let is_slow = source.is_slow(id);
+            let longest = if is_slow || self.stages_runs { room } else { u32::MAX };
+            Allowance {
+                spent: if is_slow { pending } else { loaded },
+                longest_run: if is_single { 1 } else { source.longest_run(id).clamp(1, longest) },
+            }
         }))
     }
 
-    /// Loads a run that the planner has offered. If the source fails, it is still on offer.
-    fn load_tiles(&mut self, source: &mut impl Source<Error = E>, run: &Run) -> Result<Sourced<E>> {
-        let part = Part::Tiles { first: self.first(run), count: run.count };
+    /// Loads a run that the planner has offered, or as much of it as fits the upload buffer. If the
+    /// source fails, it is still on offer.
+    fn load_tiles(
+        &mut self,
+        source: &mut impl Source<Error = E>,
+        run: &mut Run,
+    ) -> Result<Sourced<E>> {
+        let first = self.first(run);
+        let mut part = Part::Tiles { first, count: run.count };
         let is_staged = source.in_memory(run.texture, &part).is_none();
+        self.stages_runs = is_staged;
         if is_staged {
+            run.count = run.count.min(self.streamer.uploader.room_in_tiles());
+            run.tiles.end = run.tiles.start + run.count;
+            part = Part::Tiles { first, count: run.count };
             let read = |out: &mut [u8]| source.read(run.texture, &part, out);
             if let Err(error) = self.streamer.uploader.stage(&part, read)? {
                 return Ok(Err(error));
             }
         }
         self.admit(run)?;
-        let copied = self.map(run).and_then(|()| match is_staged {
-            true => self.copy_staged(run.texture, &part).map(Ok),
-            false => self.transfer(source, run.texture, &part),
-        });
+        // Polling would move the place in the upload buffer that has just been filled.
+        let is_idle = self
+            .map(run)
+            .and_then(|()| Ok(!is_staged && self.poll()?))
+            .inspect_err(|_| self.abandon(run))?;
+        let copied = if is_staged {
+            self.copy_staged(run.texture, &part).map(Ok)
+        } else if is_idle || run.count <= self.streamer.uploader.room_in_tiles() {
+            self.transfer(source, run.texture, &part, is_idle)
+        } else {
+            // Other work holds the queue, and the run is too long to wait in the upload buffer.
+            self.abandon(run);
+            self.streamer.books.deferred += run.count;
+            self.stages_runs = true;
+            return Ok(Ok(()));
+        };
         self.conclude(run, copied).map(Ok)
     }
 
@@ -183,7 +212,10 @@ impl<E> Loader<'_, '_, '_, E> {
             return self.start_tail(source, run);
         }
         let part = Part::Tiles { first, count };
-        let copied = self.map(&run).and_then(|()| self.transfer(source, id, &part));
+        let copied = self
+            .map(&run)
+            .and_then(|()| self.poll())
+            .and_then(|is_idle| self.transfer(source, id, &part, is_idle));
         self.conclude(&run, copied)
     }
 
@@ -246,8 +278,9 @@ impl<E> Loader<'_, '_, '_, E> {
         source: &mut impl Source<Error = E>,
         id: TextureId,
         part: &Part,
+        is_idle: bool,
     ) -> Result<Sourced<E>> {
-        if self.poll()? && self.write_from_memory(source, id, part)? {
+        if is_idle && self.write_from_memory(source, id, part)? {
             return Ok(Ok(()));
         }
         self.read_and_copy(source, id, part)

@@ -98,7 +98,7 @@ impl Planner {
                 let pool_tile = books.admit(index, node);
                 report(books, pool_tile);
                 if !run.is_tail {
-                    books.follow_feedback_below(index, node);
+                    books.resume_feedback_below(index, node);
                 }
             }
         }
@@ -164,7 +164,7 @@ impl Planner {
         {
             books.wanted.pop(&mut books.textures, mip);
             books.deferred += 1;
-            books.follow_feedback_below(texture, books.textures[texture].tree.node(tile));
+            books.resume_feedback_below(texture, books.textures[texture].tree.node(tile));
         }
     }
 

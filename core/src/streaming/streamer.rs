@@ -20,7 +20,7 @@ pub struct Settings<'d> {
     /// The most tiles that one update loads, and that slow sources are fetching at any time.
     /// A tail is loaded whole, even if it has more.
     pub loads_per_frame: u32,
-    /// The size in tiles of the upload buffer, and so of the longest run: 1 to
+    /// The size in tiles of the upload buffer, and so of the longest read: 1 to
     /// [`MAX_UPLOAD_TILES`](super::MAX_UPLOAD_TILES). `None` is an eighth of the pool, but at least 4.
     pub upload_tiles: Option<u32>,
     /// For work that the streamer's queue does not order. The tiles that were resident in frame `n`

@@ -119,8 +119,7 @@ impl<'s> Texture<'s> {
 
     /// Adds a min-mip map to what the frame asks of a layer.
     pub fn add_feedback(&mut self, frame: u64, layer: u32, min_mips: Bytes) -> Result {
-        let len = min_mips.0.len();
-        Quantity::DataSize.exactly(len as u64, self.tree.map_size().count())?;
+        Quantity::DataSize.exactly(min_mips.0.len() as u64, self.tree.map_size().count())?;
         let (pyramids, flags) = (self.start_of(FEEDBACK), self.start_of(HAS_FEEDBACK));
         let (bytes, layer_tiles) = (bytes_mut(self.slots), self.tree.layer_tiles() as usize);
         let has_feedback = &mut bytes[flags..][..self.tree.layer_count() as usize];
@@ -130,9 +129,10 @@ impl<'s> Texture<'s> {
         let is_first = core::mem::replace(&mut has_feedback[layer as usize], 1) == 0;
 
         let pyramid = &mut bytes[pyramids + layer as usize * layer_tiles..][..layer_tiles];
-        let add = if is_first { feedback::copy } else { feedback::merge };
-        add(&mut pyramid[..len], min_mips);
-        feedback::reduce(&self.tree, pyramid);
+        if is_first {
+            feedback::clear(&self.tree, pyramid);
+        }
+        feedback::add(&self.tree, pyramid, min_mips);
         Ok(())
     }
 
@@ -142,6 +142,7 @@ impl<'s> Texture<'s> {
     }
 
     /// The finest mip that feedback asked for under a standard tile, if its layer has had any.
+    /// See [`feedback`] for how exact that is in mip 0.
     #[inline]
     pub fn finest_sampled(&self, tile: u32) -> u8 {
         bytes(self.slots)[self.start_of(FEEDBACK) + tile as usize]

@@ -34,6 +34,10 @@ pub(super) struct Level {
 }
 
 impl Level {
+    pub fn tile_count(&self) -> usize {
+        volume(self.grid) as usize
+    }
+
     #[inline]
     pub fn tile(&self, [x, y, z]: [u32; 3]) -> u32 {
         self.first + (z * self.grid[1] + y) * self.grid[0] + x
@@ -297,7 +301,7 @@ impl TileTree {
     }
 
     /// The tiles whose parent this is. All of the coarsest standard mip belongs to the tail.
-    #[inline]
+    #[inline(always)]
     pub(super) fn children(&self, node: Node) -> Nodes {
         match node.mip {
             0 => Nodes::NONE,
@@ -310,6 +314,7 @@ impl TileTree {
         }
     }
 
+    #[inline(always)]
     pub(super) fn whole_mip(&self, layer: u32, mip: u32) -> Nodes {
         self.nodes(layer, mip, self.level(mip).grid.map(|side| 0..side))
     }
@@ -325,7 +330,7 @@ impl TileTree {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn nodes(&self, layer: u32, mip: u32, [xs, ys, zs]: [Range<u32>; 3]) -> Nodes {
         let (start, end) = ([xs.start, ys.start, zs.start], [xs.end, ys.end, zs.end]);
         let Level { grid, first } = *self.level(mip);

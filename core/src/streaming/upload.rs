@@ -61,6 +61,10 @@ impl<'d> Uploader<'d> {
         self.buffer.desc().width - self.queued_bytes
     }
 
+    pub fn room_in_tiles(&self) -> u32 {
+        (self.room() / TILE_SIZE) as u32
+    }
+
     /// The pool has to be able to back the texture, and the buffer to hold a row of its tail.
     pub fn check_suits(&mut self, resource: &Resource<'d>) -> Result {
         let tiling = resource.layout().tiling()?;

@@ -19,7 +19,7 @@ pub trait TextureSource: Send + Sync + 'static {
     /// Fills `out` with a part.
     fn read(&self, part: &Part, out: &mut [u8]) -> Result<(), Self::Error>;
 
-    /// The most tiles to ask for in one call.
+    /// The most tiles to read in one call.
     fn longest_run(&self) -> u32 {
         u32::MAX
     }
@@ -60,6 +60,7 @@ struct Entry<S> {
     source: Arc<S>,
     layout: ResourceLayout,
     is_slow: bool,
+    longest_run: u32,
 }
 
 pub(super) struct Sources<S: TextureSource> {
@@ -77,9 +78,16 @@ impl<S: TextureSource> Sources<S> {
 
     pub fn insert(&mut self, id: TextureId, source: S, layout: ResourceLayout) {
         let first_row = Part::Rows { subresource: 0, rows: 0..1, pitch: u32::MAX };
-        let is_slow = self.readers.has_threads() && source.in_memory(&first_row).is_none();
+        let is_in_memory = source.in_memory(&first_row).is_some();
+        let is_slow = self.readers.has_threads() && !is_in_memory;
+        let longest_run = match (is_in_memory, is_slow) {
+            (true, _) => u32::MAX,
+            (_, true) => source.longest_run().min(LONGEST_RUN_ON_A_THREAD),
+            _ => source.longest_run(),
+        };
         self.entries.resize_with(self.entries.len().max(id.index() + 1), || None);
-        self.entries[id.index()] = Some(Entry { source: Arc::new(source), layout, is_slow });
+        self.entries[id.index()] =
+            Some(Entry { source: Arc::new(source), layout, is_slow, longest_run });
     }
 
     pub fn remove(&mut self, id: TextureId) -> Arc<S> {
@@ -116,8 +124,7 @@ impl<S: TextureSource> Source for Sources<S> {
     }
 
     fn longest_run(&self, id: TextureId) -> u32 {
-        let Entry { source, is_slow, .. } = entry(&self.entries, id);
-        source.longest_run().min(if *is_slow { LONGEST_RUN_ON_A_THREAD } else { u32::MAX })
+        entry(&self.entries, id).longest_run
     }
 
     fn in_memory(&mut self, id: TextureId, part: &Part) -> Option<(&[u8], Pitch)> {
