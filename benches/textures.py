@@ -92,35 +92,64 @@ def stream(texels: np.ndarray, sources: dict[str, tm.Texture]) -> None:
 
         return work
 
-    def load(source: tm.Texture) -> Work:
+    def load(source: tm.Texture, read_threads: int = 0) -> Work:
         device = tm.Device(threads=1)
-        texture, streamer = device.create_reserved_resource(DESC), tm.Streamer(device, POOL)
+        texture = device.create_reserved_resource(DESC)
+        streamer = tm.Streamer(device, POOL, read_threads=read_threads)
         streamer.add(texture, source)
 
         def work() -> None:
             for y in range(0, ROW_TILES, 2):
                 streamer.request(texture, tm.TileRegion.run(2 * ROW_TILES, y=y))
-                assert streamer.update().loaded == 2 * ROW_TILES
+                while streamer.update().pending:
+                    pass
+            assert streamer.counts.loads % ROW_TILES**2 == 0
             assert texture.read_tiles(tm.TileRegion.box(x=5, y=y)) == source.tile(5, y)
 
         return work
 
     loads = {name: load(source) for name, source in sources.items()}
+    files = [name for name in sources if name != "memory"]
+    loads |= {f"{name}, read_threads=1": load(sources[name], 1) for name in files}
     seconds = race({"one thread": write_tiles(1), "all threads": write_tiles(None), **loads})
     for name in ("one thread", "all threads"):
         row(f"write_tiles, {name}", f"{SIZE / seconds[name] / 1e9:.1f} GB/s")
-    for name in sources:
+    for name in loads:
         ratio, threaded = (seconds[peer] / seconds[name] for peer in ("one thread", "all threads"))
         figure = (
             f"{SIZE / seconds[name] / 1e9:.1f} GB/s, {ratio:.2f}x one thread, {threaded:.2f}x all"
         )
-        target = LOAD_TARGETS[name]
-        row(f"Streamer loads from {name}", figure, f"{target}x", ratio >= target)
+        target = LOAD_TARGETS.get(name, 0)
+        row(f"Streamer loads from {name}", figure, f"{target}x" if target else "", ratio >= target)
+
+
+def slow_source() -> None:
+    """The longest `update` while 256 tiles come from a source that takes 2 ms for each."""
+
+    def source(*_: object) -> bytes:
+        time.sleep(0.002)
+        return bytes(tm.TILE_SIZE)
+
+    for read_threads in (0, 8):
+        device = tm.Device()
+        texture = device.create_reserved_resource(DESC)
+        streamer = tm.Streamer(device, POOL, read_threads=read_threads)
+        streamer.add(texture, source)
+        streamer.request(texture, tm.TileRegion.run(256))
+        updates = []
+        while streamer.counts.loads < 256:
+            start = time.perf_counter()
+            streamer.update()
+            updates.append(time.perf_counter() - start)
+            time.sleep(0.004)
+        figure = f"{max(updates) * 1e3:.1f} ms in the longest of {len(updates)} updates"
+        row(f"2 ms of latency, read_threads={read_threads}", figure)
 
 
 def main() -> None:
     """Makes the files, and prints the table."""
     texels = np.random.default_rng(0).integers(0, 1 << 63, SIZE // 8).view(np.uint8)
+    slow_source()
     in_memory = tm.Texture(DESC, texels)
     with TemporaryDirectory() as folder:
         dds, baked = Path(folder, "texture.dds"), Path(folder, "texture.tiles")

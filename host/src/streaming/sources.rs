@@ -8,9 +8,6 @@ use tilemem::{Pitch, ResourceLayout};
 use super::readers::{Fetched, Readers};
 use crate::device::Resource;
 
-/// A longer run would keep one thread busy while others have nothing to read.
-const LONGEST_RUN_ON_A_THREAD: u32 = 8;
-
 /// The texels of one texture, which any thread can read. See [`Source`] for the calls.
 pub trait TextureSource: Send + Sync + 'static {
     /// Why a part could not be read, or a texture not be added.
@@ -80,11 +77,7 @@ impl<S: TextureSource> Sources<S> {
         let first_row = Part::Rows { subresource: 0, rows: 0..1, pitch: u32::MAX };
         let is_in_memory = source.in_memory(&first_row).is_some();
         let is_slow = self.readers.has_threads() && !is_in_memory;
-        let longest_run = match (is_in_memory, is_slow) {
-            (true, _) => u32::MAX,
-            (_, true) => source.longest_run().min(LONGEST_RUN_ON_A_THREAD),
-            _ => source.longest_run(),
-        };
+        let longest_run = if is_in_memory { u32::MAX } else { source.longest_run() };
         self.entries.resize_with(self.entries.len().max(id.index() + 1), || None);
         self.entries[id.index()] =
             Some(Entry { source: Arc::new(source), layout, is_slow, longest_run });
