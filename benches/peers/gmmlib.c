@@ -19,7 +19,7 @@
  * other on both sides. */
 struct copy {
     char *tiled, *linear;
-    int to_tiles, element_bits, tile_depth, images;
+    int to_tiles, small_tile, element_bits, tile_depth, images;
     int surface[3], corner[3], size[3];
 };
 
@@ -30,11 +30,12 @@ void copy(const struct copy *c) {
         {&INTEL_TILE_YS_3D_8, &INTEL_TILE_YS_3D_16, &INTEL_TILE_YS_3D_32, &INTEL_TILE_YS_3D_64,
          &INTEL_TILE_YS_3D_128},
     };
+    const SWIZZLE_DESCRIPTOR *const by_small_tile[] = {
+        patterns[c->tile_depth > 1][c->element_bits], &INTEL_TILE_X, &INTEL_TILE_Y, &INTEL_TILE_4};
     const size_t slice = (size_t)c->surface[0] * c->surface[1];
     CPU_SWIZZLE_BLT_SURFACE linear = {c->linear, c->size[0], c->size[1]};
     CPU_SWIZZLE_BLT_SURFACE tiled = {0, c->surface[0], c->surface[1],
-                                     patterns[c->tile_depth > 1][c->element_bits], c->corner[0],
-                                     c->corner[1]};
+                                     by_small_tile[c->small_tile], c->corner[0], c->corner[1]};
     for (int image = 0; image < c->images; image++) {
         for (int z = c->corner[2]; z < c->corner[2] + c->size[2]; z++) {
             tiled.OffsetZ = z & (c->tile_depth - 1);

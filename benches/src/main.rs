@@ -17,13 +17,16 @@ use race::Report;
 
 type Group = fn(&mut Report);
 
-const GROUPS: [(&str, Group); 14] = [
+const GROUPS: [(&str, Group); 17] = [
     ("hot", copies::hot_tiles),
     ("tiles", copies::many_tiles),
     ("images", copies::images),
     ("boxes", copies::boxes),
     ("textures", copies::between_textures),
     ("patterns", copies::other_patterns),
+    ("matrix", copies::matrix),
+    ("layouts", copies::layouts),
+    ("peers", copies::layout_peers),
     ("awkward", copies::awkward),
     ("mappings", mappings::page_tables),
     ("map", calls::map),

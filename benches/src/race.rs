@@ -99,12 +99,18 @@ impl Report {
         }));
     }
 
+    /// A row over cells that other rows have shown.
+    pub fn summary(&mut self, name: &str, peer: &str, target: f64, cells: &[Cell]) {
+        let was_verbose = std::mem::take(&mut self.is_verbose);
+        self.row(name, peer, Some(target), cells);
+        self.is_verbose = was_verbose;
+    }
+
     /// Saves the rows beside the program, for `chart.py`.
     pub fn finish(mut self, is_complete: bool) {
         let cells = std::mem::take(&mut self.against_gmmlib);
         if is_complete {
-            self.is_verbose = false;
-            self.row("All standard swizzle rows", "gmmlib", Some(2.0), &cells);
+            self.summary("All standard swizzle rows", "gmmlib", 2.0, &cells);
         }
         let path = std::env::current_exe().unwrap().with_extension("json");
         std::fs::write(path, serde_json::to_string(&self.rows).unwrap()).unwrap();

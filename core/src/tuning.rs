@@ -25,9 +25,8 @@ pub(crate) const KEPT_GRIDS: usize = choose(1, 16);
 /// The stack buffer between two tiled images: one block, or as much as fits an L1 cache.
 pub(crate) const SCRATCH_BYTES: usize = choose(256, 16 << 10);
 
-/// How many runs of a row, and how many rows, the edge kernel lists on the stack at a time.
-pub(crate) const LISTED_RUNS: usize = choose(8, 128);
-pub(crate) const LISTED_ROWS: usize = choose(2, 32);
+/// How many runs of a row a kernel lists on the stack at a time.
+pub(crate) const LISTED_RUNS: usize = choose(32, 128);
 
 /// Whether loops are compiled once for each case that they can meet, or once for all.
 pub(crate) const SPECIALISES_LOOPS: bool = !IS_SMALL;

@@ -1,8 +1,12 @@
 //! Copies. Each row is over all five element sizes and both directions.
 
+mod layout_peers;
+mod matrix;
 mod others;
 mod standard;
 
+pub use layout_peers::layout_peers;
+pub use matrix::{layouts, matrix};
 pub use others::{awkward, between_textures, other_patterns};
 pub use standard::{boxes, hot_tiles, images, many_tiles};
 use tilemem::swizzle::Surface;

@@ -25,7 +25,7 @@ fn whole_image<'a>(
     (sides, surface.linear_bytes(), turn)
 }
 
-fn against_memcpy(
+pub(super) fn against_memcpy(
     case: Case,
     engine: Engine,
     pattern: &Pattern,

@@ -30,6 +30,7 @@ impl Job {
             tiled: sides.tiled.as_ptr(),
             linear: sides.linear.as_ptr(),
             to_tiles: sides.to_tiles.into(),
+            small_tile: 0,
             element_bits: self.pattern.element_bytes().ilog2(),
             tile_depth: self.pattern.tile()[2],
             images: self.images,

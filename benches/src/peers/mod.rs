@@ -13,7 +13,13 @@ use libloading::Library;
 /// `F` is the function's type.
 unsafe fn function<F: Copy>(library: &str, name: &str) -> Option<F> {
     let path = format!("{}/../target/peers/{library}.so", env!("CARGO_MANIFEST_DIR"));
-    // SAFETY: the library is our own shim, and the caller knows the type.
+    // SAFETY: the caller's promise.
+    unsafe { symbol(&path, name) }
+}
+
+/// The same for any library.
+unsafe fn symbol<F: Copy>(path: &str, name: &str) -> Option<F> {
+    // SAFETY: the peers are safe to load, and the caller knows the type.
     unsafe {
         Box::leak(Box::new(Library::new(path).ok()?))
             .get::<F>(name.as_bytes())
@@ -28,6 +34,8 @@ pub struct GmmCopy {
     pub tiled: *mut u8,
     pub linear: *mut u8,
     pub to_tiles: u32,
+    /// 0 for the standard swizzle, and 1, 2 or 3 for TileX, TileY or Tile4.
+    pub small_tile: u32,
     pub element_bits: u32,
     pub tile_depth: u32,
     pub images: u32,
@@ -42,6 +50,13 @@ pub static GMMLIB: LazyLock<Option<[unsafe extern "C" fn(&GmmCopy); 2]>> =
     LazyLock::new(|| unsafe {
             Some([function("gmmlib_streaming", "copy")?, function("gmmlib_plain", "copy")?])
         });
+
+type DetilePlane = unsafe extern "C" fn(*const u8, c_int, *mut u8, c_int, c_int, c_int, c_int);
+
+/// libyuv's `DetilePlane`: source and pitch, destination and pitch, width, height and tile height.
+pub static LIBYUV_DETILE: LazyLock<Option<DetilePlane>> =
+    // SAFETY: this is the signature in `planar_functions.h`.
+    LazyLock::new(|| unsafe { symbol("libyuv.so.0", "DetilePlane") });
 
 /// An upload buffer of vkd3d's.
 pub struct Vkd3dBuffer {

@@ -15,6 +15,23 @@ pub trait Workers: Sync {
 
     /// Calls `job` on up to `threads` threads at once, and returns when all calls have.
     fn run(&self, threads: usize, job: &(dyn Fn() + Sync));
+
+    /// Cuts a copy into a power of two of shares, and calls `copy` once for each.
+    ///
+    /// It is a method so that only a program with workers links it, and cannot be overridden.
+    #[doc(hidden)]
+    fn share_out(&self, threads: usize, copy: &(dyn Fn(Share) + Sync)) {
+        // More shares than threads, so that a thread that starts late takes fewer.
+        let count = (threads.min(16) * 4).next_power_of_two();
+        let next = AtomicUsize::new(0);
+        let job = || {
+            let shares = core::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            shares.take_while(|&index| index < count).for_each(|index| copy(Share { index, count }));
+        };
+        self.run(threads, &job);
+        // Nothing is left unless the host could not run the job at all.
+        job();
+    }
 }
 
 /// The settings of the copy engine. None of them changes what a copy writes.
@@ -83,24 +100,8 @@ impl Engine<'_> {
             barrier();
         };
         match self.workers.filter(|_| divisible).map(|w| (w, w.threads_for(bytes))) {
-            Some((workers, threads @ 2..)) => share_out(workers, threads, &run_share),
+            Some((workers, threads @ 2..)) => workers.share_out(threads, &run_share),
             _ => run_share(Share::ALL),
         }
     }
-}
-
-#[cold]
-fn share_out(workers: &dyn Workers, threads: usize, run_share: &(dyn Fn(Share) + Sync)) {
-    // More shares than threads, so that a thread that starts late takes fewer.
-    let count = (threads.min(16) * 4).next_power_of_two();
-    let next = AtomicUsize::new(0);
-    let job = || {
-        let shares = core::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        shares
-            .take_while(|&index| index < count)
-            .for_each(|index| run_share(Share { index, count }));
-    };
-    workers.run(threads, &job);
-    // Nothing is left unless the host could not run the job at all.
-    job();
 }

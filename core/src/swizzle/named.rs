@@ -6,6 +6,8 @@ use super::bits::{OffsetBits, SAMPLE, X, Y, Z};
 use super::notation::{PatternError, attempt, element_bits};
 use super::pattern::{MAX_TILE_BITS, Pattern};
 use super::standard::standard;
+use crate::Format;
+use crate::layout::{Dimension, tile_shape};
 
 type Result = core::result::Result<Pattern, PatternError>;
 /// Indexed by the logarithm of the element size.
@@ -44,7 +46,7 @@ const NVIDIA_GOB: &[u8] = b"xxxxyxyyx";
 impl Pattern {
     /// Direct3D's 64 KB standard swizzle for 2D textures.
     pub const fn standard_2d(element_bytes: u32) -> Result {
-        Self::standard_msaa(element_bytes, 1)
+        Ok(*standard(attempt!(sized(element_bytes)), 0, false))
     }
 
     /// Direct3D's 64 KB standard swizzle for volumes.
@@ -54,7 +56,8 @@ impl Pattern {
 
     /// The vendors' extension of the standard swizzle to 2, 4, 8 or 16 samples.
     pub const fn standard_msaa(element_bytes: u32, samples: u32) -> Result {
-        Ok(*standard(attempt!(sized(element_bytes)), attempt!(parameter(samples, 16)) as u8, false))
+        let samples = attempt!(parameter(samples, 16, PatternError::Samples(samples)));
+        Ok(*standard(attempt!(sized(element_bytes)), samples as u8, false))
     }
 
     /// Intel TileX: 4 KB, 512 bytes by 8 rows.
@@ -90,8 +93,9 @@ impl Pattern {
         block_height: u32,
         block_depth: u32,
     ) -> Result {
-        let (height, depth) = (parameter(block_height, 32), parameter(block_depth, 32));
-        Ok(Self::block_linear(attempt!(sized(element_bytes)), attempt!(height), attempt!(depth)))
+        let height = attempt!(parameter(block_height, 32, PatternError::BlockHeight(block_height)));
+        let depth = attempt!(parameter(block_depth, 32, PatternError::BlockDepth(block_depth)));
+        Ok(Self::block_linear(attempt!(sized(element_bytes)), height, depth))
     }
 
     /// The same, by the logarithms of its arguments.
@@ -112,12 +116,16 @@ impl Pattern {
     /// Whether a device can use the pattern in place of a standard one: its tile has the same
     /// shape, and all its tiles are arranged alike, so that any can be mapped anywhere.
     pub fn suits_a_device(&self) -> bool {
-        let (element, samples, volume) =
-            (self.element_bits, self.sample_bits, self.tile_bits[2] > 0);
-        let has_twin = element <= 4 && samples <= if volume { 0 } else { 4 };
-        has_twin
-            && standard(element, samples, volume).tile_bits == self.tile_bits
-            && self.repeats_each_tile()
+        use Format::{R8_UINT, R16_UINT, R32_UINT, R32G32_UINT, R32G32B32A32_UINT};
+        let formats = [R8_UINT, R16_UINT, R32_UINT, R32G32_UINT, R32G32B32A32_UINT];
+        let dimension = match (self.tile_bits[2], self.sample_bits) {
+            (0, _) => Dimension::Texture2D,
+            (_, 0) => Dimension::Texture3D,
+            _ => return false,
+        };
+        let format = formats.get(usize::from(self.element_bits));
+        let standard = format.and_then(|&format| tile_shape(format, dimension, self.samples()));
+        standard.is_some_and(|tile| tile == self.tile()) && self.repeats_each_tile()
     }
 }
 
@@ -136,7 +144,7 @@ pub(super) const fn build_standard(element: u8, samples: u8, is_volume: bool) ->
 
 const fn morton(axes: &[usize], element_bytes: u32, side: u32) -> Result {
     let element = attempt!(sized(element_bytes));
-    let len = element as u32 + axes.len() as u32 * attempt!(parameter(side, 1 << 15));
+    let len = element as u32 + axes.len() as u32 * attempt!(parameter(side, 1 << 15, PatternError::Side(side)));
     if len == 0 || len > MAX_TILE_BITS as u32 {
         return Err(PatternError::Length);
     }
@@ -151,11 +159,7 @@ const fn sized(element_bytes: u32) -> core::result::Result<u8, PatternError> {
     element_bits(element_bytes, 16)
 }
 
-/// The logarithm of `value`.
-const fn parameter(value: u32, limit: u32) -> core::result::Result<u32, PatternError> {
-    if value.is_power_of_two() && value <= limit {
-        Ok(value.ilog2())
-    } else {
-        Err(PatternError::Parameter(value, limit))
-    }
+/// The logarithm of `value`, which must be a power of two up to `limit`.
+const fn parameter(value: u32, limit: u32, error: PatternError) -> core::result::Result<u32, PatternError> {
+    if value.is_power_of_two() && value <= limit { Ok(value.ilog2()) } else { Err(error) }
 }

@@ -44,8 +44,14 @@ pub enum PatternError {
     TileSize([u32; 3], u32),
     #[error("the tile is narrower than one element; x counts bytes, and X counts elements")]
     NarrowTile,
-    #[error("{0} is not a power of two up to {1}")]
-    Parameter(u32, u32),
+    #[error("samples is {0}, but must be a power of two up to 16")]
+    Samples(u32),
+    #[error("block_height is {0}, but must be a power of two up to 32")]
+    BlockHeight(u32),
+    #[error("block_depth is {0}, but must be a power of two up to 32")]
+    BlockDepth(u32),
+    #[error("side is {0}, but must be a power of two up to 32768")]
+    Side(u32),
     #[error(
         "offset bit {0} splits each element of {1} bytes, in a tile of {2:?} elements, because x \
          counts bytes. Write X to count elements, as in 'X0 y0 X1 y1', or state the tile if the \

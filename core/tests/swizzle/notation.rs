@@ -32,6 +32,12 @@ fn a_bad_pattern_is_refused_with_its_reason() {
 }
 
 #[test]
+fn a_bad_parameter_is_named() {
+    let error = Pattern::nvidia_block_linear(4, 0, 1).unwrap_err();
+    assert_eq!(error.to_string(), "block_height is 0, but must be a power of two up to 32");
+}
+
+#[test]
 fn a_capital_x_counts_elements() {
     const MORTON: Result<Pattern, PatternError> =
         Pattern::parse("X0 y0\u{a0}X1 Y1\tX2 y2\n", 4, None);

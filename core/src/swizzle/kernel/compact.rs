@@ -11,34 +11,37 @@ use super::{Direction, Transfer};
 use crate::swizzle::pattern::{Blocks, CELL_BITS};
 use crate::tuning::LISTED_RUNS;
 
-/// Moves the runs of one row: from the linear address, and from a group and an offset in it.
-type RowKernel = unsafe fn(*mut u8, *mut u8, u32, &Strip);
-
-struct Strip<'a> {
-    to_tiles: bool,
-    pitch: usize,
-    /// How each run differs in offset from the first.
-    flips: &'a [u32],
+/// One end of a row. A run is at `start + (offset ^ flip)`, so both ends can be treated alike: on the
+/// linear side `offset` is 0, and a flip is simply the run's column.
+#[derive(Clone, Copy)]
+struct End {
+    start: *mut u8,
+    offset: u32,
+    /// From one row to the next, among four that are moved together.
+    step: usize,
 }
+
+/// Moves a row of runs, each given by its flips: to the first end, from the second.
+type RowKernel = unsafe fn(&End, &End, &[[u32; 2]]);
 
 /// # Safety
 /// The caller may use the transfer's bytes.
 pub(super) unsafe fn copy(transfer: &Transfer) {
-    let (unit, kernels): (usize, &[RowKernel]) = match transfer.is_tripled {
-        false => (1, &[row::<1>, row::<2>, row::<4>, row::<8>, row::<16>]),
-        true => (3, &[row::<3>, row::<6>, row::<12>]),
+    let kernels: &[RowKernel] = match transfer.is_tripled {
+        false => &[row::<1>, row::<2>, row::<4>, row::<8>, row::<16>],
+        true => &[row::<3>, row::<6>, row::<12>],
     };
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
     let (pattern, pitch) = (transfer.pattern, transfer.pitch[0]);
-    let has_fours =
-        transfer.blocks == Blocks::Transposed && transfer.is_aligned(align_of::<Words>());
+    let has_fours = transfer.blocks == Blocks::Transposed && transfer.is_aligned(align_of::<Words>());
+    let to_tiles = transfer.direction == Direction::ToTiles;
     let mut x = left;
     while x < left + width {
         let (start, end) = (x, transfer.end_of_group(x));
         let longest = (1 << transfer.run_bits) | x | 1 << (31 - (end - x).leading_zeros());
         let (bits, mut flip) = (longest.trailing_zeros() as u8, 0);
-        let mut flips = heapless::Vec::<u32, LISTED_RUNS>::new();
-        while end - x >= 1 << bits && flips.push(flip).is_ok() {
+        let mut runs = heapless::Vec::<_, LISTED_RUNS>::new();
+        while end - x >= 1 << bits && runs.push(if to_tiles { [flip, x - left] } else { [x - left, flip] }).is_ok() {
             x += 1 << bits;
             if bits < transfer.run_bits {
                 break;
@@ -46,59 +49,63 @@ pub(super) unsafe fn copy(transfer: &Transfer) {
             flip ^= pattern.step(0, bits, x);
         }
         let Some(&one_row) = kernels.get(usize::from(bits)) else { return };
-        let strip =
-            &Strip { to_tiles: transfer.direction == Direction::ToTiles, pitch, flips: &flips };
-        transfer.for_each_slice(start, 0, |row, slab, mut offset| {
-            let mut linear = row.wrapping_add((start - left) as usize * unit);
+        let has_fours = has_fours && usize::from(bits) == CELL_BITS;
+        transfer.for_each_slice(start, 0, |mut row, slab, mut offset| {
             let (column, mut y) = (transfer.along(slab, 0, start), top);
             while y < top + height {
-                let is_four = has_fours
-                    && usize::from(bits) == CELL_BITS
-                    && y % 4 == 0
-                    && y + 4 <= top + height;
-                let (kernel, y_bits) =
-                    if is_four { (four_rows as RowKernel, 2) } else { (one_row, 0) };
+                let is_four = has_fours && y % 4 == 0 && y + 4 <= top + height;
+                let (kernel, y_bits, late) = if is_four { (four_rows as RowKernel, 2, CELL) } else { (one_row, 0, 0) };
+                let linear = End { start: row.wrapping_add(late), offset: 0, step: pitch };
+                let tiled = End { start: transfer.along(column, 1, y).wrapping_add(late), offset, step: CELL };
+                let (dst, src) = if to_tiles { (&tiled, &linear) } else { (&linear, &tiled) };
                 // SAFETY: the strip's runs of these rows lie in the box, and are as the kernel needs.
-                unsafe { kernel(linear, transfer.along(column, 1, y), offset, strip) };
+                unsafe { kernel(dst, src, &runs) };
                 y += 1 << y_bits;
                 offset ^= pattern.step(1, y_bits, y);
-                linear = linear.wrapping_add(pitch << y_bits);
+                row = row.wrapping_add(pitch << y_bits);
             }
         });
     }
 }
 
+impl End {
+    #[inline(always)]
+    fn run(self, flip: u32, unit: usize) -> *mut u8 {
+        self.start.wrapping_add((self.offset ^ flip) as usize * unit)
+    }
+}
+
+/// Each end starts one cell late. Then every word is at a constant distance from a register, which is
+/// what lets the compiler use Arm's instructions for several words.
+///
 /// # Safety
 /// The runs are aligned cells, each the first of a tiled line that has four rows.
-unsafe fn four_rows(mut linear: *mut u8, group: *mut u8, offset: u32, strip: &Strip) {
-    let (dst_step, src_step) =
-        if strip.to_tiles { (CELL, strip.pitch) } else { (strip.pitch, CELL) };
-    for flip in strip.flips {
-        let tiled = group.wrapping_add((offset ^ flip) as usize);
-        let (dst, src) = if strip.to_tiles { (tiled, linear) } else { (linear, tiled) };
-        // SAFETY: the caller's promise.
-        unsafe {
-            unrolled!(y in 4, step 1, { Words::load(src.add(y * src_step)).store(dst.add(y * dst_step)) });
-        }
-        linear = linear.wrapping_add(CELL);
+unsafe fn four_rows(&dst: &End, &src: &End, runs: &[[u32; 2]]) {
+    for &[dst_flip, src_flip] in runs {
+        let (mut to, mut from) = (dst.run(dst_flip, 1), src.run(src_flip, 1));
+        unrolled!(row in 4, step 1, {
+            if row > 0 {
+                (to, from) = (to.wrapping_add(dst.step), from.wrapping_add(src.step));
+            }
+            // SAFETY: the caller's promise.
+            unsafe { Words::load(from.wrapping_sub(CELL)).store(to.wrapping_sub(CELL)) }
+        });
     }
 }
 
 /// # Safety
 /// The runs have `LEN` bytes.
-unsafe fn row<const LEN: usize>(mut linear: *mut u8, group: *mut u8, offset: u32, strip: &Strip) {
+unsafe fn row<const LEN: usize>(&dst: &End, &src: &End, runs: &[[u32; 2]]) {
     /// Unlike `read_unaligned`, this does not become a call of `memcpy` in a build for size.
     #[repr(C, packed)]
     struct Unaligned<T>(T);
 
-    let (unit, to_tiles) = (if LEN.is_multiple_of(3) { 3 } else { 1 }, strip.to_tiles);
-    for flip in strip.flips {
-        let tiled = group.wrapping_add((offset ^ flip) as usize * unit);
-        let (dst, src) = if to_tiles { (tiled, linear) } else { (linear, tiled) };
+    let unit = if LEN.is_multiple_of(3) { 3 } else { 1 };
+    for &[dst_flip, src_flip] in runs {
+        let (to, from) = (dst.run(dst_flip, unit), src.run(src_flip, unit));
         macro_rules! copy {
             ($type:ty, $at:expr) => {
-                (*dst.add($at).cast::<Unaligned<$type>>()).0 =
-                    (*src.add($at).cast::<Unaligned<$type>>()).0
+                (*to.add($at).cast::<Unaligned<$type>>()).0 = (*from.add($at).cast::<Unaligned<$type>>()).0
             };
         }
         // SAFETY: these are the `LEN` bytes of one of the caller's runs.
@@ -111,6 +118,5 @@ unsafe fn row<const LEN: usize>(mut linear: *mut u8, group: *mut u8, offset: u32
                 copy!(u8, LEN & !1);
             }
         }
-        linear = linear.wrapping_add(LEN);
     }
 }

@@ -20,7 +20,10 @@ use super::transpose::transpose_lines;
 use super::vector::{CELL, Vector};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::Blocks;
-use crate::tuning::{LISTED_ROWS as ROWS, LISTED_RUNS as RUNS};
+use crate::tuning::LISTED_RUNS as RUNS;
+
+/// How many rows are listed at a time.
+const ROWS: usize = 32;
 
 /// # Safety
 /// The transfer is not tripled. `V` can run, and at any alignment if it has more than one lane.

@@ -51,8 +51,9 @@ pub(in crate::swizzle) struct Transfer<'a> {
 
 impl<'a> Transfer<'a> {
     /// # Safety
-    /// The box of `size` at the corner of `tiles` is not empty. `span` is the memory of the
-    /// [range](crate::swizzle::Placement::range) of its tiles, which starts at `offset`. `rows`
+    /// The box of `size` at the corner of `tiles` is not empty. `span` starts at `offset` of its memory,
+    /// and holds the [range](crate::swizzle::Placement::range) of its tiles.
+    /// `rows`
     /// holds a box of `size`.
     #[inline]
     pub unsafe fn new(

@@ -5,6 +5,7 @@ that a layout takes for padding has to be described too, and counts as noise unl
 Otherwise a layout could win by showing the dump's padding and hiding its picture.
 """
 
+import math
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +16,11 @@ from numpy.typing import NDArray
 import tilemem as tm
 from tilemem.cli.dumps import Dump
 
-# Every picture is judged by some rows with about this many texels, and the best again by more.
-FIRST_SAMPLE, SECOND_SAMPLE = 1 << 16, 1 << 21
-FINALISTS = 24
+# Every picture is judged by a sample of this many texels, or fewer blocks, and the best by more.
+FIRST_SAMPLE, SECOND_SAMPLE = 1 << 14, 1 << 18
+FINALISTS = 16
+# A sample is decoded as a texture that is this many elements wide.
+ACROSS = 256
 # What a difference between two channels costs, and what a channel of noise does.
 BITS = np.log2(1 + np.arange(256))
 NOISE_BITS = 6
@@ -68,48 +71,72 @@ def rank(data: bytes, dumps: list[Dump], count: int) -> list[Guess]:
 
 
 def _roughness(dump: Dump, linear: bytes, used: int, sample: int) -> float:
-    """Bits for each channel, over as many elements as the dump has bytes that are not zero."""
+    """Bits for each byte of the dump that is not zero."""
     # Of a video frame, the luma is enough.
-    format = dump.format if len(dump.planes) == 1 else tm.TextureFormat(_luma_format(dump))
     layout, values = dump.first, np.frombuffer(linear, np.uint8)
-    block = layout.block
-    texels = layout.linear_bytes // block.bytes * block.width * block.height
-    # An odd step meets the edges of tiles as often as any other row.
-    step = texels // sample | 1
-    layers = values[: layout.linear_bytes].reshape(layout.array_size, -1)
-    bits = 0.0
-    for mip in map(layout.subresource, range(layout.mip_levels)):
-        width, height, _ = mip.elements
-        rows = layers[:, mip.linear_offset : mip.linear_offset + mip.linear_bytes]
-        rows = rows.reshape(-1, width * block.bytes)
-        chosen = np.arange(0, len(rows), step)
-        below = chosen + (chosen % height < height - 1)
-        pairs = rows[np.stack([chosen, below], axis=1)]
-        bits += _bits(pairs, format, block) * len(rows) / len(chosen)
+    is_frame = len(dump.planes) > 1
+    format = tm.TextureFormat(f"R{8 * layout.block.bytes}_UNORM") if is_frame else dump.format
+    places, weights = _sample(layout, values, sample // layout.block.height)
+    elements = values[: layout.linear_bytes].view(f"V{layout.block.bytes}")
+    bits = _bits(elements[places], format) @ weights
     hidden = used - np.count_nonzero(values)
-    per_texel = block.bytes / (block.width * block.height)
-    return float((bits * per_texel + hidden * NOISE_BITS) / max(used, 1))
+    return float((bits * layout.block.bytes + hidden * NOISE_BITS) / max(used, 1))
 
 
-def _luma_format(dump: Dump) -> str:
-    return f"R{8 * dump.first.block.bytes}_UNORM"
-
-
-def _bits(pairs: NDArray[np.uint8], format: tm.TextureFormat, block: tm.Block) -> float:
-    """For the first of each pair of rows of elements: the sum of its texels' mean cost."""
-    width = pairs.shape[2] // block.bytes * block.width
-    # A texture has a limit on its height.
-    most = 8192 // (2 * block.height)
-    total = 0.0
-    for part in np.split(pairs, range(most, len(pairs), most)):
-        texture = tm.Texture.from_linear(
-            part.ravel(), format, (width, 2 * len(part) * block.height)
+def _sample(
+    layout: tm.SurfaceLayout, values: NDArray[np.uint8], count: int
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """About `count` elements, each with its neighbours to the right and below, and for how many each
+    stands. Elements that differ from a neighbour are sampled apart, as a picture may have few.
+    """
+    size, rng = layout.block.bytes, np.random.default_rng(0)
+    word = math.gcd(size, 8)
+    starts = values[: layout.linear_bytes].view(f"u{word}")[:: size // word]
+    layers, places, weights = starts.reshape(layout.array_size, -1), [], []
+    for mip in map(layout.subresource, range(layout.mip_levels)):
+        (width, height, _), first, each = (
+            mip.elements,
+            mip.linear_offset // size,
+            mip.linear_bytes // size,
         )
-        image = texture.decode(dtype=np.uint8).reshape(len(part), 2 * block.height, width, 4)
-        own, below = image[:, : block.height], image[:, 1 : block.height + 1]
-        for a, b in (own[:, :, 1:], own[:, :, :-1]), (own, below):
-            differences = np.maximum(a, b) - np.minimum(a, b)
-            total += np.bincount(differences.ravel(), minlength=256) @ BITS / 6
-        # Swapped channels are just as smooth, so the more opaque picture wins a tie.
-        total += (255 - own[..., 3]).sum() * 1e-7
-    return total
+        own = layers[:, first : first + each].ravel()
+        differs = np.zeros(len(own), bool)
+        differs[:-1] = own[:-1] != own[1:]
+        differs[:-width] |= own[:-width] != own[width:]
+        share = max(count * len(own) // len(starts), 16)
+        for kind, most in (np.flatnonzero(differs), share), (np.flatnonzero(~differs), share // 4):
+            at = kind if len(kind) <= most else kind[rng.integers(len(kind), size=most)]
+            place = at // each * layers.shape[1] + first + at % each
+            right, below = at % width < width - 1, at // width % height < height - 1
+            places.append([place, place + right, place + below * width])
+            weights.append(np.full(len(at), len(kind) / max(len(at), 1)))
+    padding = -sum(map(len, weights)) % ACROSS
+    all_places = np.pad(np.concatenate(places, axis=1), [(0, 0), (0, padding)])
+    return all_places, np.pad(np.concatenate(weights), (0, padding))
+
+
+def _bits(elements: NDArray[np.void], format: tm.TextureFormat) -> NDArray[np.float64]:
+    """For three rows of elements, the first and its two neighbours: the mean cost of each channel."""
+    (width, height), count = format.block, elements.shape[1]
+    size = ACROSS * width, elements.size // ACROSS * height
+    image = _levels(tm.Texture.from_linear(elements.tobytes(), format, size), format)
+    blocks = image.reshape(-1, height, ACROSS, width, 4).swapaxes(1, 2)
+    own, right, below = blocks.reshape(3, count, height, width, 4)
+    across = np.concatenate([own[:, :, 1:], right[:, :, :1]], axis=2)
+    down = np.concatenate([own[:, 1:], below[:, :1]], axis=1)
+    costs = sum(BITS[np.maximum(own, it) - np.minimum(own, it)] for it in (across, down))
+    bits: NDArray[np.float64] = np.reshape(costs, (count, -1)).mean(axis=1) / 2
+    # Swapped channels are just as smooth, so an opaque picture wins a tie.
+    bits += 1e-6 * (np.mean(own[..., 3] == 255) < 0.99)
+    # An invalid ASTC block is plain magenta, which must not pass for smooth.
+    if format.name.startswith("ASTC"):
+        bits[(own == (255, 0, 255, 255)).all(axis=(1, 2, 3))] = NOISE_BITS
+    return bits
+
+
+def _levels(texture: tm.Texture, format: tm.TextureFormat) -> NDArray[np.uint8]:
+    """RGBA in 256 levels. Floats are taken by their logarithm, as cutting them off hides noise."""
+    if "FLOAT" not in format.name and "BC6H" not in format.name:
+        return texture.decode(dtype=np.uint8)
+    halves = np.fmin(np.abs(texture.decode(dtype=np.float32)), 65504).astype(np.float16)
+    return (halves.view(np.uint16) >> 7).astype(np.uint8)
