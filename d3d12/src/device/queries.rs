@@ -66,7 +66,12 @@ pub unsafe fn copyable_footprints(
         // SAFETY: the caller's promise, and the structure is plain numbers.
         unsafe {
             let Some(mut next) = valid.next() else {
-                placed.offer_at(at, std::mem::transmute([u64::MAX; 4]));
+                placed.offer_at(
+                    at,
+                    std::mem::transmute::<[u64; 4], D3D12_PLACED_SUBRESOURCE_FOOTPRINT>(
+                        [u64::MAX; 4],
+                    ),
+                );
                 rows.offer_at(at, u32::MAX);
                 row_sizes.offer_at(at, u64::MAX);
                 continue;
