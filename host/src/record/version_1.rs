@@ -7,10 +7,14 @@
 //!   and a wait was put off too even if it was satisfied.
 //! - Heaps in lent memory were aligned only to a cache line.
 //! - Some rules were stricter, so a call that was refused then might now succeed.
+//! - Others were looser. They concern flags that change no byte, which are taken off or added.
 
 use std::collections::VecDeque;
 
-use tilemem::{HeapDesc, ResourceDesc, ResourceLayout, Result, TILE_SIZE};
+use tilemem::{
+    HeapDesc, HeapFlags, ResourceDesc, ResourceFlags, ResourceLayout, Result, TILE_SIZE,
+    TextureLayout,
+};
 
 use super::op::Op;
 use super::recording::DeviceKeys;
@@ -65,6 +69,45 @@ impl Version1 {
         self.is_ours && recorded == HResult::E_INVALIDARG && (creates || copies)
     }
 
+    /// A heap that today's rules accept in place of `desc`.
+    pub fn valid_heap(&self, mut desc: HeapDesc) -> HeapDesc {
+        if self.is_ours && desc.flags.contains(HeapFlags::SHARED_CROSS_ADAPTER) {
+            desc.flags = HeapFlags::SHARED | HeapFlags::SHARED_CROSS_ADAPTER;
+            desc.heap_type = tilemem::HeapType::Default;
+        }
+        desc
+    }
+
+    /// The same for a resource on a heap with these flags.
+    pub fn valid_resource(&self, mut desc: ResourceDesc, heap: HeapFlags) -> ResourceDesc {
+        use ResourceFlags as Flags;
+        let is_cross_adapter = heap.contains(HeapFlags::SHARED_CROSS_ADAPTER);
+        if !self.is_ours || desc.flags.is_none() && (!is_cross_adapter || desc.sample_count > 1) {
+            return desc;
+        }
+        let mut flags = desc.flags.unwrap_or_default();
+        flags.set(Flags::ALLOW_CROSS_ADAPTER, is_cross_adapter);
+        if desc.is_buffer() && flags.contains(Flags::USE_TIGHT_ALIGNMENT) {
+            desc.alignment = 0;
+        } else if !desc.is_buffer() {
+            flags -= Flags::ALLOW_UNORDERED_ACCESS
+                | Flags::ALLOW_SIMULTANEOUS_ACCESS
+                | Flags::DENY_SHADER_RESOURCE;
+            flags.set(
+                Flags::USE_TIGHT_ALIGNMENT,
+                flags.contains(Flags::USE_TIGHT_ALIGNMENT) && desc.alignment == 0,
+            );
+            if ResourceLayout::new(&desc.with_flags(flags))
+                == Err(tilemem::Rule::WritableFormat.into())
+            {
+                flags -= Flags::ALLOW_RENDER_TARGET;
+                // A multisampled texture has to be one of the two.
+                flags.set(Flags::ALLOW_DEPTH_STENCIL, desc.sample_count > 1);
+            }
+        }
+        desc.with_flags(flags)
+    }
+
     pub fn carved_heap(&self, desc: HeapDesc) -> HeapDesc {
         if self.packs_heaps { HeapDesc { alignment: CACHE_LINE as u32, ..desc } } else { desc }
     }
@@ -83,8 +126,13 @@ impl Version1 {
         &self,
         device: &Device,
         desc: ResourceDesc,
-        heap: HeapDesc,
+        mut heap: HeapDesc,
     ) -> Result<Resource> {
+        if self.is_ours && (desc.is_buffer() || desc.layout != Some(TextureLayout::RowMajor)) {
+            heap.flags = HeapFlags::empty();
+        }
+        let heap = self.valid_heap(heap);
+        let desc = self.valid_resource(desc, heap.flags);
         if !self.packs_heaps || desc.alignment == 0 {
             return device.create_committed_resource(&desc, heap);
         }

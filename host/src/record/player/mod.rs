@@ -124,6 +124,7 @@ impl Player {
                 let mut desc =
                     HeapDesc { flags: HeapFlags.0, alignment: *Alignment, ..heap_type.into() };
                 desc.adopted_as = adopted_as.and_then(|name| name.page());
+                let desc = version_1.as_ref().map_or(desc, |old| old.valid_heap(desc));
                 let heap = match over {
                     Some(over) => {
                         // In version 1 a heap did not need the alignment that it reported.
@@ -178,14 +179,16 @@ impl Player {
             }
             Op::CreatePlacedResource { pHeap, HeapOffset, pDesc, label, id } => {
                 let heap = heaps.get("pHeap", pHeap)?;
-                let desc = version_1
-                    .as_ref()
-                    .map_or(pDesc.into(), |old| old.placed_resource(pDesc.into()));
+                let desc = version_1.as_ref().map_or(pDesc.into(), |old| {
+                    old.placed_resource(old.valid_resource(pDesc.into(), heap.desc().flags))
+                });
                 let resource = device.create_placed_resource(heap, *HeapOffset, &desc)?;
                 self.add_resource(id, label, resource)?;
             }
             Op::CreateReservedResource { pDesc, label, id } => {
-                let resource = device.create_reserved_resource(&pDesc.into())?;
+                let valid = |old: &Version1| old.valid_resource(pDesc.into(), Default::default());
+                let desc = version_1.as_ref().map_or(pDesc.into(), valid);
+                let resource = device.create_reserved_resource(&desc)?;
                 self.add_resource(id, label, resource)?;
             }
             Op::CreateCommandList { id } => {
@@ -358,7 +361,15 @@ impl Player {
                     ("pResource", pResource),
                     Subresource.unwrap_or(0),
                 )?;
-                self.memories.unmap(place, *pWrittenRange)?;
+                match self.memories.unmap(place, *pWrittenRange) {
+                    // Version 1 took a byte range in an opaque layout.
+                    Err(Fault::Refused(tilemem::Error::Rule(tilemem::Rule::OpaqueByteRange)))
+                        if version_1.is_some() =>
+                    {
+                        self.memories.unmap(place, None)?
+                    }
+                    result => result?,
+                }
             }
             Op::View { memory, id } => self.memories.view(memory, id)?,
             Op::Clean(work) => self.memories.clean(resources, work)?,
