@@ -5,6 +5,7 @@
 
 mod baked;
 mod calls;
+mod com;
 mod copies;
 mod growth;
 mod mappings;
@@ -17,7 +18,7 @@ use race::Report;
 
 type Group = fn(&mut Report);
 
-const GROUPS: [(&str, Group); 17] = [
+const GROUPS: [(&str, Group); 18] = [
     ("hot", copies::hot_tiles),
     ("tiles", copies::many_tiles),
     ("images", copies::images),
@@ -31,6 +32,7 @@ const GROUPS: [(&str, Group); 17] = [
     ("mappings", mappings::page_tables),
     ("map", calls::map),
     ("owned", calls::owned_device),
+    ("com", com::overhead),
     ("scaling", calls::scaling),
     ("growth", growth::growth),
     ("streamer", streamer::requests),
