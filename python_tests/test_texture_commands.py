@@ -178,7 +178,7 @@ def test_a_reader_that_has_gone_is_no_error_to_report(dds):
 def test_bad_input_gets_one_line_and_leaves_no_output(run, dds, tmp_path):
     good, bad, out = (
         dds(D.texture_2d(F.R8_UNORM, 512, 512)),
-        tmp_path / "bad\nname",
+        tmp_path / ("bad name" if os.name == "nt" else "bad\nname"),
         tmp_path / "out",
     )
     run("bake", good, "-o", bad)

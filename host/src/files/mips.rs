@@ -22,7 +22,7 @@ impl Texture {
     /// `Straight` or `Unknown`, so give alpha that is data the mode [`AlphaMode::Custom`].
     pub fn with_mips(&self) -> Result<Self, FileError> {
         let (format, kept) = (self.shape.format(), self.shape.desc().mip_levels);
-        if kept == self.shape.desc().full_mip_levels() {
+        if kept >= self.shape.desc().full_mip_levels() {
             return Ok(self.clone());
         }
         let Some(packing) = format.packing().filter(|it| it.number != Number::Typeless) else {

@@ -8,4 +8,5 @@ mod source;
 mod streamer;
 
 pub use residency::Residency;
+pub use source::fill_from;
 pub use streamer::Streamer;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 use pyo3::{PyTraverseError, PyVisit};
-use tilemem::{Elements, ResourceLayout, TILE_SIZE, TileCoordinate, TileRegionSize};
+use tilemem::{Elements, TILE_SIZE, TileCoordinate};
 use tilemem_host::files::{
     self, AlphaMode, Container, FileError, FileType, Sample, SaveOptions, Shape,
 };
@@ -19,6 +19,7 @@ use crate::convert::{ArrayShape, Buffer, U32, call_python, check_room, triple};
 use crate::device::{Device, Resource};
 use crate::error::{Error, Result};
 use crate::layout::{ResourceDesc, SubresourceArguments, TexelBox};
+use crate::streaming::fill_from;
 
 type Object<'py> = Bound<'py, PyAny>;
 
@@ -414,32 +415,6 @@ fn array_shape(shape: &Shape) -> Result<Option<ArrayShape>> {
     };
     let array = ArrayShape::new(Elements(elements), top.element_bytes);
     Ok(Some(shape.format().dxgi().into_iter().fold(array, ArrayShape::with_format)))
-}
-
-/// Asks a callable source for a tile, or for a subresource that has none.
-pub fn fill_from(
-    source: &Object,
-    layout: &ResourceLayout,
-    subresource: u32,
-    tile: Option<[u32; 3]>,
-    out: &mut [u8],
-) -> Result {
-    let data = Buffer::get(&source.call1((subresource, tile.map(triple)))?)?;
-    if data.len() != out.len() {
-        let part = tile.map_or("packed mip".into(), |[x, y, z]| format!("tile ({x}, {y}, {z})"));
-        return Err(Error::invalid(format!(
-            "the source gave {} bytes for the {part} of subresource {subresource}, which has {}",
-            data.len(),
-            out.len()
-        )));
-    }
-    data.check_shape(|| match tile {
-        Some(_) => ArrayShape::of_tiles(layout, TileRegionSize::Run(1)),
-        None => ArrayShape::of_box(layout, subresource, layout.subresource(subresource)?.size())
-            .map(Some),
-    })?;
-    out.copy_from_slice(&data.gather()?);
-    Ok(())
 }
 
 fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> Result<Bound<'py, PyBytes>> {

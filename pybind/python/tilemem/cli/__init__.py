@@ -1,6 +1,7 @@
 """The `tilemem` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import errno
 import io
 import os
 import sys
@@ -46,13 +47,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         status: int = modules[arguments.command].run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:
+    except (tm.Error, OSError, MemoryError) as error:
+        if not _is_closed_pipe(error):
+            print_error(error)
+            return 2
         # The reader has had enough, as `head` does. Python would try to flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except (tm.Error, OSError, MemoryError) as error:
-        print_error(error)
-        return 2
     except KeyboardInterrupt:
         return 130
     return status
+
+
+def _is_closed_pipe(error: Exception) -> bool:
+    if os.name == "nt" and isinstance(error, OSError):
+        # Windows calls writing to one an invalid argument.
+        return error.errno in (errno.EPIPE, errno.EINVAL) and error.filename is None
+    return isinstance(error, BrokenPipeError)
