@@ -3,15 +3,16 @@
 Every texel comes from the reserved texture, so the picture shows what really is in the pool.
 """
 
+from io import BytesIO
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 import tilemem as tm
 from tilemem import _describe
+from tilemem._native import write_file
 from tilemem.cli.stream.camera import View
 from tilemem.cli.stream.colours import decode
 from tilemem.cli.stream.tour import Stop, Tour
@@ -67,10 +68,11 @@ class Picture:
     def save(self) -> None:
         """Writes the file, which appears whole or not at all."""
         first, *rest = self._frames
-        with TemporaryDirectory(dir=self._path.parent, prefix=".tilemem-") as folder:
-            draft = Path(folder, f"picture.{self._kind}")
-            first.save(draft, save_all=bool(rest), append_images=rest, duration=_FRAME_MS, loop=0)
-            draft.replace(self._path)
+        draft = BytesIO()
+        first.save(
+            draft, self._kind, save_all=bool(rest), append_images=rest, duration=_FRAME_MS, loop=0
+        )
+        write_file(self._path, draft.getbuffer())
 
     def _draw(self, view: View | None) -> Image.Image:
         tour, canvas = self._tour, Image.new("RGB", _SIZE, _PAPER)
