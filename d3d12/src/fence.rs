@@ -10,7 +10,7 @@ use tilemem_host::device as host;
 
 use crate::com::{Class, Object, Unknown, class, lock};
 use crate::device::Device;
-use crate::error::{Result, require};
+use crate::error::{Error, Result, require};
 use crate::os;
 use crate::sys::*;
 
@@ -64,7 +64,8 @@ pub fn wait_for_several(
 fn wait(device: &Device, events: Vec<host::Event>, spare: usize, event: HANDLE) -> Result {
     if !event.is_null() {
         // SAFETY: Direct3D asks the same of the handle.
-        let waiter = Waiter::Event(unsafe { os::Event::new(event) });
+        let event = unsafe { os::Event::new(event) };
+        let waiter = Waiter::Event(event.ok_or(Error::Invalid("the event is not open"))?);
         device.waits.add(Wait { events, spare, waiter });
         return Ok(());
     }

@@ -1,29 +1,38 @@
 //! What an event is, and how far the memory at an address goes, on each system.
 
 use std::ffi::c_void;
+#[cfg(unix)]
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd as Owned};
+#[cfg(windows)]
+use std::os::windows::io::{AsRawHandle, BorrowedHandle, OwnedHandle as Owned};
 
 use crate::sys::HANDLE;
 
-/// The caller's Win32 event, or on Linux an `eventfd`.
-pub struct Event(HANDLE);
-
-// SAFETY: both kinds can be set from any thread.
-unsafe impl Send for Event {}
+/// The caller's Win32 event, or on Linux an `eventfd`. It is a duplicate, as a program may close
+/// its own after a timeout, and the number would then come to mean some other file.
+pub struct Event(Owned);
 
 impl Event {
     /// # Safety
-    /// The handle stays open until the event is set.
-    pub unsafe fn new(handle: HANDLE) -> Self {
-        Self(handle)
+    /// No other thread closes the handle during this call.
+    pub unsafe fn new(handle: HANDLE) -> Option<Self> {
+        // SAFETY: the caller's promise. Duplicating one that is not open only fails.
+        let borrowed = unsafe {
+            cfg_select! {
+                windows => BorrowedHandle::borrow_raw(handle),
+                _ => BorrowedFd::borrow_raw(handle.addr().try_into().ok()?),
+            }
+        };
+        borrowed.try_clone_to_owned().ok().map(Self)
     }
 
     pub fn set(&self) {
         // SAFETY: the handle is open.
         unsafe {
             #[cfg(windows)]
-            crate::sys::SetEvent(self.0);
+            crate::sys::SetEvent(self.0.as_raw_handle());
             #[cfg(unix)]
-            libc::write(self.0.addr() as _, 1u64.to_ne_bytes().as_ptr().cast(), 8);
+            libc::write(self.0.as_raw_fd(), 1u64.to_ne_bytes().as_ptr().cast(), 8);
         }
     }
 }

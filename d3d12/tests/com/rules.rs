@@ -189,6 +189,47 @@ fn a_wait_for_several_fences_ends_with_all_or_any() {
     }
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn an_event_may_be_closed_while_it_waits_and_is_set_when_its_fence_goes() {
+    unsafe {
+        let gpu = Gpu::new();
+        let (fence, given) = (gpu.fence(), libc::eventfd(0, libc::EFD_NONBLOCK));
+        let kept = libc::dup(given);
+        assert_eq!(ID3D12Fence_SetEventOnCompletion(fence.0, 1, given as _), S_OK);
+        libc::close(given);
+        assert_eq!(libc::eventfd_read(kept, &mut 0), -1);
+        drop(fence);
+        assert_eq!(libc::eventfd_read(kept, &mut 0), 0);
+        libc::close(kept);
+    }
+}
+
+#[test]
+fn a_heap_over_the_programs_memory_maps_to_that_memory() {
+    #[repr(align(4096))]
+    struct Page([u8; 4096]);
+    unsafe {
+        let (gpu, mut page) = (Gpu::new(), Box::new(Page([7; 4096])));
+        let (device, start) = (gpu.device.0, page.0.as_mut_ptr());
+        let inside =
+            create!(ID3D12Device3_OpenExistingHeapFromAddress(device, start.add(8).cast()));
+        assert_eq!(inside.err(), Some(E_INVALIDARG));
+        let heap = match cfg!(unix) {
+            true => create!(ID3D12Device3_OpenExistingHeapFromAddress(device, start.cast())),
+            false => {
+                create!(ID3D12Device13_OpenExistingHeapFromAddress1(device, start.cast(), 4096))
+            }
+        };
+        let heap = heap.unwrap();
+        let Flags = D3D12_RESOURCE_FLAG_ALLOW_CROSS_ADAPTER;
+        let desc = D3D12_RESOURCE_DESC { Flags, ..buffer_desc(4096) };
+        let buffer =
+            create!(ID3D12Device_CreatePlacedResource(device, heap.0, 0, &desc, 0, null()));
+        mapped(&buffer.unwrap(), |bytes| assert_eq!((bytes.as_mut_ptr(), bytes[4095]), (start, 7)));
+    }
+}
+
 #[test]
 fn a_texture_on_the_cpus_heap_is_written_and_read_with_pitches() {
     unsafe {
