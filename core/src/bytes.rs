@@ -75,24 +75,34 @@ impl Span<'_> {
         unsafe { Self::new(self.start.add(start), end - start) }
     }
 
+    /// As [`part`](Self::part), but cut short where that would panic. It is for callers that stay
+    /// safe with a shorter span, so that firmware with only those has no panic path.
+    #[inline(always)]
+    pub(crate) fn clipped(self, offset: usize, len: usize) -> Self {
+        debug_assert!(offset <= self.len && len <= self.len - offset);
+        let offset = offset.min(self.len);
+        // SAFETY: the part lies within this span.
+        unsafe { Self::new(self.start.add(offset), len.min(self.len - offset)) }
+    }
+
     /// Copies from a span of the same length, which may overlap this one.
     ///
     /// # Safety
     /// The caller may write these bytes and read the source, and nothing races with it.
     #[inline]
     pub(crate) unsafe fn copy_from(self, source: Span<'_>) {
-        let (to, from) = (self.start, source.slice(0..self.len).start);
-        // SAFETY: both are allocated for `self.len` bytes, and the rest is the caller's promise.
+        let (to, from, len) = (self.start, source.start, source.clipped(0, self.len).len);
+        // SAFETY: both are allocated for `len` bytes, and the rest is the caller's promise.
         unsafe {
             if crate::tuning::USES_MEMMOVE {
-                to.copy_from(from, self.len);
-            } else if to.addr().get().abs_diff(from.addr().get()) >= self.len {
-                to.copy_from_nonoverlapping(from, self.len);
+                to.copy_from(from, len);
+            } else if to.addr().get().abs_diff(from.addr().get()) >= len {
+                to.copy_from_nonoverlapping(from, len);
             } else {
                 // Overlap is rare, and `memmove` is 1.5 KB of flash. Being volatile keeps this loop
                 // from becoming a call of it.
-                for step in 0..self.len {
-                    let at = if to < from { step } else { self.len - 1 - step };
+                for step in 0..len {
+                    let at = if to < from { step } else { len - 1 - step };
                     to.add(at).write_volatile(from.add(at).read());
                 }
             }

@@ -12,10 +12,15 @@ pub(crate) use loom::{
 };
 #[cfg(not(loom))]
 pub(crate) use {
+    atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, fence},
     core::hint::spin_loop,
-    portable_atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize, Ordering, fence},
     spin::mutex::{SpinMutex as Mutex, SpinMutexGuard as MutexGuard},
 };
+// Optimised for size, the portable ones keep a test of each ordering, and its panic.
+#[cfg(all(not(loom), target_has_atomic = "ptr"))]
+use core::sync::atomic;
+#[cfg(all(not(loom), not(target_has_atomic = "ptr")))]
+use portable_atomic as atomic;
 
 use crate::platform::Platform;
 use crate::tuning::MAY_HAVE_INTERRUPTS;
@@ -81,9 +86,29 @@ impl<T> Lock<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn lock<'a>(&'a self, platform: &'a dyn Platform) -> Guard<'a, T> {
         Guard { value: &self.value, _held: take(&self.mutex, platform) }
+    }
+
+    /// Calls `step` under the lock until it returns true, and keeps the lock from then on.
+    /// Interrupts get their turn between two steps.
+    #[inline]
+    pub fn lock_after<'a>(
+        &'a self,
+        platform: &'a dyn Platform,
+        mut step: impl FnMut(&mut T) -> bool,
+    ) -> Guard<'a, T> {
+        loop {
+            let mut guard = self.lock(platform);
+            loop {
+                if step(&mut guard) {
+                    return guard;
+                } else if MAY_HAVE_INTERRUPTS {
+                    break;
+                }
+            }
+        }
     }
 }
 

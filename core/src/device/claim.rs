@@ -20,7 +20,7 @@ use super::{Device, Resource};
 use crate::error::{Error, Result};
 use crate::memory::{Reach, Reader};
 use crate::sync::{Guard, Lock, const_fn};
-use crate::tuning::COMPARED_RANGES;
+use crate::tuning::{COMPARED_RANGES, SPECIALISES_LOOPS};
 
 /// What a claim covers.
 #[derive(Clone, Copy)]
@@ -38,17 +38,32 @@ pub(crate) struct Outline<'d> {
 pub(crate) struct Detail<'d> {
     resources: [Option<NonNull<Resource<'d>>>; 2],
     shape: NonNull<Shape>,
-    /// A pointer, so that firmware with no copies does not link the code that lists their bytes.
-    compare: Compare<'d>,
+    code: &'static CompareCode,
 }
 
-type Compare<'d> = unsafe fn(&Outline<'d>, &Outline<'d>, Guard<'_, Line<'d>>) -> bool;
+/// The code that compares the bytes of copies. It is reached through a box or a reserved resource,
+/// so firmware that has neither, and whose claims are all as exact as their reach, does not link it.
+pub(crate) struct CompareCode {
+    really_conflict: for<'d> unsafe fn(&Outline<'d>, &Outline<'d>, Guard<'_, Line<'d>>) -> bool,
+    ends_meet: unsafe fn(&Outline, usize, &Outline, usize) -> bool,
+}
+
+pub(crate) static COMPARE_CODE: CompareCode = CompareCode { really_conflict, ends_meet };
 
 impl<'d> Detail<'d> {
+    /// `None` for plain bytes between resources that are not reserved.
     #[inline]
-    pub fn new(resources: [Option<&Resource<'d>>; 2], shape: &Shape) -> Self {
-        let resources = resources.map(|resource| resource.map(NonNull::from));
-        Self { resources, shape: shape.into(), compare: really_conflict }
+    pub fn new([dst, src]: [Option<&Resource<'d>>; 2], shape: &Shape) -> Option<Self> {
+        let of_tiles = |end: Option<&Resource>| Some(end?.paged_code()?.compare);
+        let code = match shape {
+            Shape::Boxes(_, code) => code.compare,
+            Shape::Bytes { .. } => of_tiles(dst).or(of_tiles(src))?,
+        };
+        Some(Self {
+            resources: [dst.map(NonNull::from), src.map(NonNull::from)],
+            shape: shape.into(),
+            code,
+        })
     }
 }
 
@@ -136,7 +151,8 @@ impl<'d> Claim<'d> {
                 if *ticket >= (*ours).clear_from || !may_conflict(&(*ours).outline, outline) {
                     continue;
                 }
-                let compare = (*ours).outline.detail.or(outline.detail).map(|it| it.compare);
+                let compare =
+                    (*ours).outline.detail.or(outline.detail).map(|it| it.code.really_conflict);
                 let Some(compare) = compare.filter(|_| conflicting != Some(*ticket)) else {
                     *is_wanted = true;
                     return Err(if outline.is_loan { Obstacle::Loan } else { Obstacle::Work });
@@ -201,7 +217,7 @@ unsafe fn really_conflict<'d>(
     if kept.iter().flat_map(|kept| &kept.0).flatten().any(|reading| !reading.has_entered) {
         return true;
     }
-    let detail = kept.as_ref().map(|(readings, shape)| {
+    let detail = kept.as_ref().and_then(|(readings, shape)| {
         Detail::new(readings.each_ref().map(|it| it.as_ref().map(|it| &it.resource)), shape)
     });
     let theirs = &Outline { detail, ..*theirs };
@@ -240,7 +256,7 @@ impl Drop for Reading<'_> {
 /// # Safety
 /// What their details name is alive, with its page tables entered.
 #[inline(never)]
-pub(super) unsafe fn ends_meet(a: &Outline, a_end: usize, b: &Outline, b_end: usize) -> bool {
+unsafe fn ends_meet(a: &Outline, a_end: usize, b: &Outline, b_end: usize) -> bool {
     if !a.reach[a_end].meets(&b.reach[b_end]) {
         return false;
     }
@@ -287,8 +303,19 @@ impl Outline<'_> {
         Self { reach, detail: None, is_loan: false }
     }
 
+    /// Whether it reads a byte that it also writes.
+    ///
     /// # Safety
     /// What the detail names is alive, with its page tables entered.
+    #[inline]
+    pub unsafe fn overlaps_itself(&self) -> bool {
+        // SAFETY: the caller's promise.
+        let really = |detail: Detail| unsafe { (detail.code.ends_meet)(self, DST, self, SRC) };
+        self.reach[DST].meets(&self.reach[SRC]) && self.detail.is_none_or(really)
+    }
+
+    /// # Safety
+    /// As for [`overlaps_itself`](Self::overlaps_itself).
     unsafe fn for_each_range(&self, end: usize, visit: &mut dyn FnMut(Range<usize>)) {
         // SAFETY: the caller's promise.
         unsafe {
@@ -310,7 +337,11 @@ impl<'d> Device<'d> {
         &'d self,
         mut attempt: impl FnMut() -> core::result::Result<(), Obstacle>,
     ) -> Result {
-        if attempt().is_ok() { Ok(()) } else { self.insist_slowly(&mut attempt) }
+        if SPECIALISES_LOOPS && attempt().is_ok() {
+            Ok(())
+        } else {
+            self.insist_slowly(&mut attempt)
+        }
     }
 
     #[cold]

@@ -4,6 +4,7 @@
 //! ever describes buffers links neither the texture rules nor the format table, and firmware with
 //! only plain 2D textures links only their patterns.
 
+use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use super::Options;
@@ -12,9 +13,12 @@ use crate::error::{Quantity, Result, Rule};
 use crate::layout::{ResourceDesc, ResourceLayout, buffer_layout};
 use crate::swizzle::{Pattern, standard};
 
+type Room<'a> = &'a mut MaybeUninit<ResourceLayout>;
+
 pub(super) struct Class {
-    /// Checks the description of a resource that is reserved, or is not.
-    pub layout: fn(&Options, &ResourceDesc, bool) -> Result<ResourceLayout>,
+    /// Checks the description of a resource that is reserved, or is not, and puts its layout in the
+    /// room that it is given. Returned by value, the layout would be copied byte by byte.
+    pub layout: for<'a> fn(&Options, &ResourceDesc, bool, Room<'a>) -> Result<&'a ResourceLayout>,
     /// The bytes of a subresource that may be mapped with a pointer, or without.
     pub mappable: fn(&ResourceLayout, u32, bool) -> Result<Range<usize>>,
     pub texel_facts: for<'d> fn(&Options<'d>, &ResourceLayout) -> TexelFacts<'d>,
@@ -40,7 +44,7 @@ impl Class {
 }
 
 static BUFFER: Class = Class {
-    layout: |_, desc, reserved| buffer_layout(desc, reserved),
+    layout: |_, desc, reserved, room| Ok(room.write(buffer_layout(desc, reserved)?)),
     mappable: |layout, subresource, _| {
         Quantity::Subresource.below(subresource, 1u32)?;
         Ok(0..layout.stored_bytes() as usize)
@@ -62,12 +66,13 @@ static ANY_TEXTURE: Class = Class {
     texel_facts: |options, layout| texel_facts(options, layout, standard),
 };
 
-fn texture_layout(
+fn texture_layout<'a>(
     options: &Options,
     desc: &ResourceDesc,
     reserved: bool,
-) -> Result<ResourceLayout> {
-    let layout = options.capabilities.texture_layout(desc, reserved)?;
+    room: Room<'a>,
+) -> Result<&'a ResourceLayout> {
+    let layout = room.write(options.capabilities.texture_layout(desc, reserved)?);
     Rule::DevicePattern.broken_if(!options.patterns.iter().all(Pattern::suits_a_device))?;
     Ok(layout)
 }

@@ -1,5 +1,7 @@
 //! Command lists: copies that are checked when recorded, and run when a queue executes them.
+#![allow(unsafe_code)]
 
+use core::cell::UnsafeCell;
 use core::iter::once;
 
 use super::copy::{self, CopyJob, CopyLocation, Endpoint, Shape, TileCopyFlags};
@@ -16,7 +18,7 @@ pub(crate) struct Command<'d> {
     pub src: Resource<'d>,
     pub shape: Shape,
     pub flags: TileCopyFlags,
-    next: spin::Once<Chain<'d>>,
+    next: Next<'d>,
 }
 
 impl<'d> Command<'d> {
@@ -29,6 +31,35 @@ impl<'d> Command<'d> {
     #[inline]
     pub fn next(&self) -> Option<&Self> {
         self.next.get()?.0.as_deref()
+    }
+}
+
+/// The rest of a chain. It is set once, and perhaps while a queue reads it.
+struct Next<'d> {
+    is_set: AtomicBool,
+    chain: UnsafeCell<Chain<'d>>,
+}
+
+// SAFETY: the chain is written only before `is_set`, and read only after it.
+unsafe impl Sync for Next<'_> {}
+
+impl<'d> Next<'d> {
+    fn new() -> Self {
+        Self { is_set: AtomicBool::new(false), chain: UnsafeCell::new(Chain(None)) }
+    }
+
+    #[inline]
+    fn get(&self) -> Option<&Chain<'d>> {
+        // SAFETY: once it is set, nothing writes it.
+        self.is_set.load(Ordering::Acquire).then(|| unsafe { &*self.chain.get() })
+    }
+
+    /// # Safety
+    /// This is the only call.
+    unsafe fn set(&self, chain: Chain<'d>) {
+        // SAFETY: nobody reads it yet, and nobody else writes it.
+        unsafe { self.chain.get().write(chain) };
+        self.is_set.store(true, Ordering::Release);
     }
 }
 
@@ -62,7 +93,7 @@ impl<'d> Chain<'d> {
 impl Drop for Chain<'_> {
     fn drop(&mut self) {
         while let Some(mut command) = self.0.take().and_then(Shared::into_last) {
-            self.0 = command.next.get_mut().and_then(|next| next.0.take());
+            self.0 = command.next.chain.get_mut().0.take();
         }
     }
 }
@@ -249,7 +280,7 @@ impl<'d> CommandList<'d> {
     ) -> Result {
         let mut slots = self.admit(dst, src, shapes.len() as u32)?;
         for shape in shapes {
-            let next = spin::Once::new();
+            let next = Next::new();
             let command = || Command { dst: dst.clone(), src: src.clone(), shape, flags, next };
             self.append(Chain(Some(slots.own_with(command)?.share())));
             self.bytes = self.bytes.saturating_add(shape.bytes(Some(dst)));
@@ -272,7 +303,8 @@ impl<'d> CommandList<'d> {
 
     fn append(&mut self, command: Chain<'d>) {
         match &core::mem::replace(&mut self.last, command.clone()).0 {
-            Some(previous) => _ = previous.next.call_once(|| command),
+            // SAFETY: only the list appends, and this was its last command until now.
+            Some(previous) => unsafe { previous.next.set(command) },
             None => self.first = command,
         }
         self.len += 1;

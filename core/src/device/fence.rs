@@ -75,11 +75,15 @@ impl<'d> FenceRecord<'d> {
         self.state.lock(self.device.platform())
     }
 
+    /// With the finger of the watches at `key`.
+    fn state_at(&self, key: WatchKey) -> Guard<'_, State<'d>> {
+        self.state.lock_after(self.device.platform(), |state| state.watches.step_to(key))
+    }
+
     /// Sets the value, and wakes those who waited for it.
     fn set(&self, value: u64) {
-        let mut state = self.state();
-        let later = state.watches.split_off((value, u64::MAX));
-        let satisfied = core::mem::replace(&mut state.watches, later);
+        let mut state = self.state_at((value, u64::MAX));
+        let satisfied = state.watches.take_below((value, u64::MAX));
         state.value = value;
         drop(state);
         self.wake(satisfied, None);
@@ -196,7 +200,7 @@ impl<'d> Fence<'d> {
         let mut event = Event { fence: self.0.clone(), key: None };
         if self.0.state().value < target {
             let mut entry = self.0.pools().own(Entry::new((target, 0), Watcher(queue.cloned())))?;
-            let mut state = self.0.state();
+            let mut state = self.0.state_at((target, u64::MAX));
             if state.value < target {
                 state.tickets += 1;
                 entry.key.1 = state.tickets;
@@ -293,7 +297,7 @@ impl Event<'_> {
     }
 
     pub(super) fn check(&mut self) -> bool {
-        self.key = self.key.filter(|&key| self.fence.state().watches.get(key).is_some());
+        self.key = self.key.filter(|&key| self.fence.state_at(key).watches.get(key).is_some());
         self.key.is_none()
     }
 
@@ -320,7 +324,7 @@ impl Drop for Event<'_> {
     fn drop(&mut self) {
         if let Some(key) = self.key {
             // The entry is dropped after the lock.
-            let entry = self.fence.state().watches.remove(key);
+            let entry = self.fence.state_at(key).watches.remove(key);
             drop(entry);
         }
     }

@@ -130,7 +130,7 @@ impl<'d, A> Mapping<'d, A> {
                 let (count, all) = MapCount::raise(resource, range)?;
                 let mapping = Self {
                     offset: bytes.start,
-                    bytes: all.slice(bytes),
+                    bytes: all.clipped(bytes.start, bytes.len()),
                     is_cached: resource.0.is_cached,
                     is_written: has_pointer,
                     is_view: false,
@@ -181,7 +181,9 @@ impl<'d, A> Mapping<'d, A> {
                 let is_opaque = self.resource().layout().is_opaque();
                 Rule::OpaqueByteRange.broken_if(is_opaque && end - start < self.len() as u64)?;
                 if self.is_cached {
-                    self.device().platform().clean(self.bytes.slice(start as usize..end as usize));
+                    self.device()
+                        .platform()
+                        .clean(self.bytes.clipped(start as usize, (end - start) as usize));
                 }
                 self.device().platform().store_barrier();
                 Ok(())
@@ -205,7 +207,7 @@ impl<'d, A> Mapping<'d, A> {
             // Uncached memory needs the barrier too: a load could be served before it is due.
             self.device().platform().load_barrier();
             if self.is_cached {
-                let bytes = self.bytes.slice(start as usize..end as usize);
+                let bytes = self.bytes.clipped(start as usize, (end - start) as usize);
                 self.device().platform().clean_and_invalidate(bytes);
             }
         }
@@ -233,9 +235,8 @@ impl<'d, A> Mapping<'d, A> {
     unsafe fn copy(&self, end: usize, offset: u64, other: Span) -> Result {
         Quantity::RangeEnd.at_most(offset.saturating_add(other.len() as u64), self.len() as u64)?;
         let (range, start) = (self.count.range(), offset as usize);
-        let ours = self.bytes.slice(start..start + other.len());
-        let reach =
-            range.reach(range.memory.slice(self.offset + start..self.offset + start + other.len()));
+        let ours = self.bytes.clipped(start, other.len());
+        let reach = range.reach(range.memory).part(self.offset + start, other.len());
         let (dst, src) = if end == DST { (ours, other) } else { (other, ours) };
         // SAFETY: the claim covers our bytes, and the others are the caller's.
         self.device().with_claim(end, reach, true, || unsafe { dst.copy_from(src) })

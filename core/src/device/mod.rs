@@ -309,7 +309,8 @@ impl<'d> Device<'d> {
         desc: &ResourceDesc,
         mut heap: HeapDesc,
     ) -> Result<Resource<'d>> {
-        let layout = &(class.layout)(&self.options, desc, false)?;
+        let mut room = MaybeUninit::uninit();
+        let layout = (class.layout)(&self.options, desc, false, &mut room)?;
         heap.check(layout.stored_bytes(), false, &self.options.capabilities)?;
         heap.check_holds(layout)?;
         heap.alignment = heap.alignment.max(desc.alignment);
@@ -325,7 +326,8 @@ impl<'d> Device<'d> {
         heap: &Heap<'d>,
         offset: u64,
     ) -> Result<Resource<'d>> {
-        let layout = &(class.layout)(&self.options, desc, false)?;
+        let mut room = MaybeUninit::uninit();
+        let layout = (class.layout)(&self.options, desc, false, &mut room)?;
         heap.desc().check_holds(layout)?;
         let alignment = layout.desc().alignment;
         // Every heap of Direct3D's has 64 KB, so one with less is not refused what that would hold.
@@ -338,7 +340,11 @@ impl<'d> Device<'d> {
     }
 
     fn reserve(&'d self, class: &Class, desc: &ResourceDesc) -> Result<Resource<'d>> {
-        Resource::reserved(self, class, &(class.layout)(&self.options, desc, true)?)
+        Resource::reserved(
+            self,
+            class,
+            (class.layout)(&self.options, desc, true, &mut MaybeUninit::uninit())?,
+        )
     }
 
     #[inline]

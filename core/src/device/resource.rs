@@ -4,8 +4,9 @@
 use core::fmt;
 use core::mem::ManuallyDrop;
 
-use super::claim::Obstacle;
+use super::claim::{COMPARE_CODE, CompareCode, Obstacle};
 use super::class::TexelFacts;
+use super::copy::Granted;
 use super::dma::Announcer;
 use super::map_count::MapState;
 use super::observer::Notice;
@@ -16,7 +17,7 @@ use crate::layout::{ResourceDesc, ResourceLayout};
 use crate::memory::{
     Attachment, Gate, GpuRange, Heap, HeapType, Indexed, Reach, Reader, Record, Shared, Table,
 };
-use crate::page_table::{Listener, PageTable};
+use crate::page_table::PageTable;
 use crate::platform::{BusAddress, CpuPage};
 use crate::swizzle::Memory;
 
@@ -45,7 +46,7 @@ pub(crate) struct ResourceRecord<'d> {
     /// Whether the platform may have cache work to do for it.
     pub is_cached: bool,
     #[cfg_attr(not(feature = "debug"), allow(dead_code))]
-    pub attachment: Attachment<'d, { 8 + 16 / size_of::<usize>() }>,
+    pub attachment: Attachment<'d, { 10 + 16 / size_of::<usize>() }>,
     id: ResourceId,
 }
 
@@ -60,7 +61,7 @@ impl Drop for ResourceRecord<'_> {
     fn drop(&mut self) {
         let (device, id) = (self.device, self.id);
         if let Backing::Tiles(sparse) = &mut self.backing {
-            (sparse.clear)(sparse, device, id, &self.layout);
+            (sparse.code.clear)(sparse, device, id, &self.layout);
         }
         device.notify(|| Notice::ResourceGone(id));
     }
@@ -76,14 +77,27 @@ pub(crate) struct Sparse<'d> {
     pub gpu_range: GpuRange,
     /// Emptied by `clear`, which leaves nothing to drop.
     table: ManuallyDrop<Gate<PageTable<'d>>>,
-    /// A pointer, so that firmware with no reserved resource does not link what it points to.
-    clear: fn(&mut Self, &'d Device<'d>, ResourceId, &ResourceLayout),
+    code: &'static PagedCode,
 }
+
+/// The code for reserved resources that other code calls. It is reached through them, so firmware
+/// that has none does not link it.
+pub(crate) struct PagedCode {
+    pub compare: &'static CompareCode,
+    pub check_mappings: fn(&Granted, usize) -> Result,
+    clear: for<'d> fn(&mut Sparse<'d>, &'d Device<'d>, ResourceId, &ResourceLayout),
+}
+
+static PAGED_CODE: PagedCode = PagedCode {
+    compare: &COMPARE_CODE,
+    check_mappings: |granted, end| granted.check_mappings(end),
+    clear: |sparse, device, id, layout| sparse.clear(device, id, layout),
+};
 
 impl<'d> Sparse<'d> {
     fn clear(&mut self, device: &'d Device<'d>, id: ResourceId, layout: &ResourceLayout) {
         let announcer = Announcer::new(device, id);
-        let listener = announcer.as_ref().map(|announcer| announcer as &dyn Listener);
+        let listener = announcer.as_ref().map(Announcer::listener);
         self.table.get_mut().clear(layout.total_tiles(), listener);
         device.arena.addresses.free(&self.gpu_range, &device.arena);
     }
@@ -127,7 +141,7 @@ impl<'d> Resource<'d> {
         heap: Heap<'d>,
         offset: u64,
     ) -> Result<Self> {
-        let memory = heap.0.memory().part(offset, layout.stored_bytes());
+        let memory = heap.0.memory().clipped(offset as usize, layout.stored_bytes() as usize);
         let (maps, page) = (MapState::new(), heap.0.page());
         let is_visible = heap.desc().heap_type.cpu_page() != CpuPage::NotAvailable;
         let range = HeapRange { heap, memory, maps, class, is_visible, kind };
@@ -142,7 +156,7 @@ impl<'d> Resource<'d> {
     ) -> Result<Self> {
         let table =
             ManuallyDrop::new(Gate::new(PageTable::new(&device.arena.pools, layout.total_tiles())));
-        let sparse = Sparse { gpu_range: GpuRange::new(), table, clear: Sparse::clear };
+        let sparse = Sparse { gpu_range: GpuRange::new(), table, code: &PAGED_CODE };
         // Any of its tiles may come to be mapped to cached memory.
         Self::new(device, class, layout, CpuPage::WriteBack, Backing::Tiles(sparse))
     }
@@ -222,6 +236,11 @@ impl<'d> Resource<'d> {
             Backing::Tiles(sparse) => Some(&sparse.table),
             Backing::Heap(_) => None,
         }
+    }
+
+    #[inline]
+    pub(crate) fn paged_code(&self) -> Option<&'static PagedCode> {
+        if let Backing::Tiles(sparse) = &self.0.backing { Some(sparse.code) } else { None }
     }
 
     #[inline]

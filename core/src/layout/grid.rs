@@ -41,7 +41,7 @@ impl Grid {
         self.first + (z * self.size[1] + y) * self.size[0] + x
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn checked_tile(&self, at: TileCoordinate) -> Result<u32> {
         Quantity::TileX.below(at.x, self.size[0])?;
         Quantity::TileY.below(at.y, self.size[1])?;
@@ -49,7 +49,7 @@ impl Grid {
         Ok(self.tile(at))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn runs(&self, region: &TileRegion) -> Result<TileRuns> {
         let (TileCoordinate { x, y, z, .. }, [width, height, _]) = (region.start, self.size);
         let first = self.checked_tile(region.start)?;
@@ -86,7 +86,9 @@ impl<'a> Grids<'a> {
     pub fn of(&mut self, subresource: u32) -> Result<&Grid> {
         let kept = &mut self.kept[subresource as usize % KEPT_GRIDS];
         if kept.as_ref().is_none_or(|grid| grid.subresource != subresource) {
-            core::hint::cold_path();
+            #[cold]
+            fn rarely() {}
+            rarely();
             *kept = Some(Grid::new(self.layout, subresource)?);
         }
         let Some(grid) = kept else { unreachable!() };

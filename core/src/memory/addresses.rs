@@ -5,10 +5,11 @@
 //! keeps it short, and leaves a stale address pointing at nothing for a long time.
 
 use core::mem::ManuallyDrop;
+use core::task::Poll;
 
 use super::{Arena, Entry, Table, Tree, Value};
 use crate::layout::TILE_SIZE;
-use crate::sync::{AtomicU32, Lock, Ordering, const_fn};
+use crate::sync::{AtomicU32, Guard, Lock, Ordering, const_fn};
 
 /// `D3D12_GPU_VIRTUAL_ADDRESS`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -65,7 +66,7 @@ struct State<'d> {
     /// The last page of the range that was handed out last.
     latest: u32,
     /// A pointer, so that firmware which asks for no address does not link the tree.
-    remove: fn(&mut Tree<'d, u32, Taken>, u32),
+    remove: fn(&Arena<'d>, u32),
 }
 
 /// Never dropped, as the device has no destructor.
@@ -93,16 +94,17 @@ impl<'d> AddressSpace<'d> {
         {
             let pages = size.div_ceil(TILE_SIZE) as u32;
             let step = u64::from(alignment).div_ceil(TILE_SIZE) as u32;
-            let state = &mut *self.0.lock(arena.platform());
+            let mut search =
+                Search { after: self.0.lock(arena.platform()).latest, has_wrapped: false };
+            let mut room = None;
+            let state = &mut *self.0.lock_after(arena.platform(), |state| {
+                search.step(&mut state.taken, pages, step).map(|found| room = found).is_ready()
+            });
             // Another thread may have been first.
-            if range.first_page() == 0
-                && let Some(first) = state
-                    .find_room(state.latest, pages, step)
-                    .or_else(|| state.find_room(0, pages, step))
-            {
+            if let Some(first) = room.filter(|_| range.first_page() == 0) {
                 (entry.key, entry.value.first_page) = (first + (pages - 1), first);
                 (state.latest, state.remove) = (entry.key, remove);
-                state.taken.insert(entry);
+                state.taken.push_next(entry);
                 range.0.store(first, Ordering::Relaxed);
             }
         }
@@ -113,34 +115,48 @@ impl<'d> AddressSpace<'d> {
     #[inline]
     pub fn owner(&self, GpuAddress(address): GpuAddress, arena: &Arena) -> Option<AddressOwner> {
         let page = u32::try_from(address / TILE_SIZE).ok()?;
-        self.0.lock(arena.platform()).taken.first_from(page).map(|(_, taken)| taken.owner)
+        self.at(page, arena).taken.next().map(|entry| entry.value.owner)
     }
 
     #[inline]
-    pub fn free(&self, range: &GpuRange, arena: &Arena) {
+    pub fn free(&self, range: &GpuRange, arena: &Arena<'d>) {
         if let first_page @ 1.. = range.first_page() {
-            let state = &mut *self.0.lock(arena.platform());
-            (state.remove)(&mut state.taken, first_page);
+            let remove = self.0.lock(arena.platform()).remove;
+            remove(arena, first_page);
         }
+    }
+
+    /// With the finger before the range that `page` can lie in.
+    fn at<'a>(&'a self, page: u32, arena: &'a Arena) -> Guard<'a, State<'d>> {
+        self.0.lock_after(arena.platform(), |state| state.taken.step_to(page))
     }
 }
 
-impl State<'_> {
-    /// The first of `pages` free pages that lie above the page `after`, at a multiple of `step`.
-    fn find_room(&mut self, mut after: u32, pages: u32, step: u32) -> Option<u32> {
-        loop {
-            let first = (after | (step - 1)).checked_add(1)?;
-            let last = first.checked_add(pages - 1)?;
-            match self.taken.first_from(first) {
-                Some((their_last, theirs)) if theirs.first_page <= last => after = their_last,
-                _ => return Some(first),
-            }
+/// A search for free pages above the page `after`, and failing that, from the lowest page on.
+struct Search {
+    after: u32,
+    has_wrapped: bool,
+}
+
+impl Search {
+    /// Ends with the first of `pages` free pages at a multiple of `step`, and the finger there.
+    fn step(&mut self, taken: &mut Tree<u32, Taken>, pages: u32, step: u32) -> Poll<Option<u32>> {
+        let first = (self.after | (step - 1)).checked_add(1);
+        match first.and_then(|first| Some((first, first.checked_add(pages - 1)?))) {
+            None if self.has_wrapped => return Poll::Ready(None),
+            None => *self = Self { after: 0, has_wrapped: true },
+            Some((first, _)) if !taken.step_to(first) => {}
+            Some((first, last)) => match taken.next() {
+                Some(next) if next.value.first_page <= last => self.after = next.key,
+                _ => return Poll::Ready(Some(first)),
+            },
         }
+        Poll::Pending
     }
 }
 
-fn remove(taken: &mut Tree<u32, Taken>, first_page: u32) {
-    if let Some((last_page, _)) = taken.first_from(first_page) {
-        taken.remove(last_page);
-    }
+fn remove(arena: &Arena, first_page: u32) {
+    // The entry is dropped after the lock.
+    let entry = arena.addresses.at(first_page, arena).taken.pop_next();
+    drop(entry);
 }

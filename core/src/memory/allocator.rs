@@ -1,55 +1,76 @@
 //! First fit over a region's free extents. It never touches the memory that it manages.
 //!
-//! The free extents are a treap in address order, in which each node knows the longest extent
-//! below it. So allocating and freeing take logarithmic time, and a request fails only if no
-//! extent is long enough. An allocation is itself a node, so freeing needs no new record.
+//! The free extents are a [`Tree`] in address order, in which each entry knows the longest extent
+//! under it. So allocating and freeing take logarithmic time, and a request fails only if no
+//! extent is long enough. An allocation is itself an entry, so freeing needs no new record.
 
-use super::tree::scramble;
-use super::{Owned, Record, Table};
+use super::{Entry, Owned, Table, Tree, Value};
 
-type Tree<'d> = Option<Owned<'d, Extent<'d>>>;
+/// A range of a region. Its key is the offset at which it ends.
+pub(crate) type Extent<'d> = Entry<'d, usize, Length>;
 
-/// A range of a region, as offsets from its start.
-#[derive(Default)]
-pub(crate) struct Extent<'d> {
-    pub start: usize,
-    pub len: usize,
+pub(crate) struct Length {
+    own: usize,
     longest: usize,
-    /// The extents below it, and those above.
-    children: [Tree<'d>; 2],
 }
 
-impl Record for Extent<'_> {
+impl Value for Length {
     const TABLE: Table = Table::Extents;
+
+    #[inline(always)]
+    fn summarise(&mut self, [lower, higher]: [Option<&Self>; 2]) {
+        let longest = |child: Option<&Self>| child.map_or(0, |child| child.longest);
+        self.longest = self.own.max(longest(lower)).max(longest(higher));
+    }
 }
 
 impl Extent<'_> {
-    /// Changes only when the extent merges, as allocation takes from its start.
-    fn priority(&self) -> u32 {
-        scramble((self.start + self.len) as u32)
+    pub fn at(start: usize, len: usize) -> Self {
+        Self::new(start + len, Length { own: len, longest: len })
     }
 
-    fn measure(&mut self) {
-        self.longest = self.len.max(longest(&self.children[0])).max(longest(&self.children[1]));
+    pub fn move_to(&mut self, start: usize, len: usize) {
+        (self.key, self.value.own) = (start + len, len);
+    }
+
+    #[inline(always)]
+    fn start(&self) -> usize {
+        self.key - self.value.own
     }
 }
 
-/// `len` bytes at an offset that, added to `base`, is a multiple of `alignment`.
-pub(super) struct Wanted {
+/// A search for `len` bytes at an offset that, added to `base`, is a multiple of `alignment`.
+pub(super) struct Search {
     pub len: usize,
     pub base: usize,
     pub alignment: usize,
+    /// The extents that end before this offset have been ruled out.
+    pub from: usize,
 }
 
+impl Search {
+    /// The bytes that must be skipped at the start of an extent, if the rest is long enough.
+    #[inline(always)]
+    fn padding(&self, extent: &Extent) -> Option<usize> {
+        let padding = extent.start().wrapping_add(self.base).wrapping_neg() & (self.alignment - 1);
+        (extent.value.own.checked_sub(padding)? >= self.len).then_some(padding)
+    }
+}
+
+/// Entries that are no longer needed, for the caller to drop once it holds no lock.
+pub(super) type Spare<'d> = Option<Owned<'d, Extent<'d>>>;
+
+/// Each change is led up to by steps, and must follow the last one with nothing in between.
 pub(super) struct Allocator<'d> {
-    root: Tree<'d>,
+    free: Tree<'d, usize, Length>,
     free_bytes: usize,
 }
 
 impl<'d> Allocator<'d> {
-    pub fn new(len: usize, mut node: Owned<'d, Extent<'d>>) -> Self {
-        (node.len, node.longest) = (len, len);
-        Self { root: Some(node), free_bytes: len }
+    pub fn new(all: Owned<'d, Extent<'d>>) -> Self {
+        let mut allocator = Self { free_bytes: all.value.own, free: Tree::new() };
+        allocator.free.push_next(all);
+        allocator
     }
 
     pub fn free_bytes(&self) -> usize {
@@ -57,95 +78,74 @@ impl<'d> Allocator<'d> {
     }
 
     pub fn largest_free(&self) -> usize {
-        longest(&self.root)
+        let free = &self.free;
+        longest(free.previous()).max(longest(free.middle())).max(longest(free.next()))
     }
 
-    /// Makes `allocation` the lowest free `len` bytes that are aligned, if there are any. The
-    /// bytes that were skipped to get there are taken too, and their number is returned.
-    pub fn allocate(&mut self, wanted: &Wanted, allocation: &mut Extent<'d>) -> Option<usize> {
-        let (start, padding) = take(&mut self.root, wanted)?;
-        (allocation.start, allocation.len) = (start + padding, wanted.len);
-        self.free_bytes -= padding + wanted.len;
-        Some(padding)
+    /// A step towards the lowest extent that suits. True on arriving there, or past the last one.
+    pub fn step_to_room(&mut self, search: &mut Search) -> bool {
+        let free = &mut self.free;
+        if free.is_around(search.from) {
+            let candidate = match free.middle() {
+                Some(root) if longest(root.lower()) >= search.len => None,
+                Some(root) if root.value.longest >= search.len => Some(root),
+                _ if longest(free.next()) < search.len => return true,
+                _ => free.next(),
+            };
+            if let Some(extent) = candidate {
+                let suits = search.padding(extent).is_some();
+                let has_arrived = suits && free.middle().is_none();
+                let from = extent.key + usize::from(!suits);
+                if has_arrived || from > search.from {
+                    search.from = from;
+                    return has_arrived;
+                }
+            }
+        }
+        free.step_to(search.from);
+        false
     }
 
-    pub fn free(&mut self, mut extent: Owned<'d, Extent<'d>>) {
-        self.free_bytes += extent.len;
-        let [mut below, mut above] = split(self.root.take(), extent.start);
-        if let Some(before) = remove_end(&mut below, 1, extent.start) {
-            (extent.start, extent.len) = (before.start, before.len + extent.len);
+    /// Takes the bytes that [`step_to_room`](Self::step_to_room) found, and those that must be
+    /// skipped before them. Returns where the first start, and how many are skipped.
+    pub fn allocate(&mut self, search: &Search) -> Option<(usize, usize, Spare<'d>)> {
+        let extent = self.free.next_mut()?;
+        let (start, padding) = (extent.start(), search.padding(extent)?);
+        extent.value.own -= padding + search.len;
+        self.free_bytes -= padding + search.len;
+        if extent.value.own == 0 {
+            return Some((start + padding, padding, self.free.pop_next()));
         }
-        if let Some(after) = remove_end(&mut above, 0, extent.start + extent.len) {
-            extent.len += after.len;
+        extent.summarise();
+        Some((start + padding, padding, None))
+    }
+
+    /// A step towards where `extent` belongs. True on arriving there.
+    pub fn step_to_place(&mut self, extent: &Extent) -> bool {
+        self.free.step_to(extent.key)
+    }
+
+    /// Frees it where [`step_to_place`](Self::step_to_place) has arrived.
+    pub fn free(&mut self, mut extent: Owned<'d, Extent<'d>>) -> [Spare<'d>; 2] {
+        self.free_bytes += extent.value.own;
+        let touches = self.free.previous().is_some_and(|before| before.key == extent.start());
+        let before = if touches { self.free.pop_previous() } else { None };
+        extent.value.own += before.as_ref().map_or(0, |before| before.value.own);
+        match self.free.next_mut() {
+            Some(after) if after.start() == extent.key => {
+                after.value.own += extent.value.own;
+                after.summarise();
+                [before, Some(extent)]
+            }
+            _ => {
+                self.free.push_next(extent);
+                [before, None]
+            }
         }
-        extent.measure();
-        self.root = join(join(below, Some(extent)), above);
     }
 }
 
-fn longest(tree: &Tree) -> usize {
-    tree.as_ref().map_or(0, |node| node.longest)
-}
-
-/// Takes from the start of the first extent that suits, and returns that start and the padding.
-fn take(tree: &mut Tree, wanted: &Wanted) -> Option<(usize, usize)> {
-    let node = tree.as_mut().filter(|node| node.longest >= wanted.len)?;
-    let padding = node.start.wrapping_add(wanted.base).wrapping_neg() & (wanted.alignment - 1);
-    let taken = match take(&mut node.children[0], wanted) {
-        Some(taken) => taken,
-        None if padding <= node.len && wanted.len <= node.len - padding => {
-            let start = node.start;
-            (node.start, node.len) =
-                (start + padding + wanted.len, node.len - padding - wanted.len);
-            (start, padding)
-        }
-        None => take(&mut node.children[1], wanted)?,
-    };
-    node.measure();
-    if node.len == 0 {
-        *tree = join(node.children[0].take(), node.children[1].take());
-    }
-    Some(taken)
-}
-
-/// Removes the lowest (`side` 0) or highest (1) extent, if it touches `offset` on that side.
-fn remove_end<'d>(tree: &mut Tree<'d>, side: usize, offset: usize) -> Tree<'d> {
-    let node = tree.as_mut()?;
-    if node.children[side].is_some() {
-        let removed = remove_end(&mut node.children[side], side, offset);
-        node.measure();
-        removed
-    } else if node.start + side * node.len == offset {
-        let rest = node.children[1 - side].take();
-        core::mem::replace(tree, rest)
-    } else {
-        None
-    }
-}
-
-/// The extents below `offset`, and those above.
-fn split(tree: Tree, offset: usize) -> [Tree; 2] {
-    let Some(mut node) = tree else { return [None, None] };
-    let side = usize::from(node.start < offset);
-    let mut halves = split(node.children[side].take(), offset);
-    node.children[side] = halves[1 - side].take();
-    node.measure();
-    halves[1 - side] = Some(node);
-    halves
-}
-
-fn join<'d>(below: Tree<'d>, above: Tree<'d>) -> Tree<'d> {
-    let mut root = match (below, above) {
-        (None, only) | (only, None) => return only,
-        (Some(mut below), Some(above)) if below.priority() > above.priority() => {
-            below.children[1] = join(below.children[1].take(), Some(above));
-            below
-        }
-        (below, Some(mut above)) => {
-            above.children[0] = join(below, above.children[0].take());
-            above
-        }
-    };
-    root.measure();
-    Some(root)
+#[inline(always)]
+fn longest(root: Option<&Extent>) -> usize {
+    root.map_or(0, |root| root.value.longest)
 }

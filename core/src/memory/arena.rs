@@ -4,7 +4,7 @@
 use core::mem::ManuallyDrop;
 
 use super::addresses::AddressSpace;
-use super::allocator::{Allocator, Extent, Wanted};
+use super::allocator::{Allocator, Extent, Search};
 use super::{OnRelease, Owned, Pools, Storage};
 use crate::bytes::Span;
 use crate::error::{Error, Quantity, Result, Rule};
@@ -96,8 +96,8 @@ impl<'d> Arena<'d> {
         let line = self.platform().cache_line();
         let skip = memory.addresses().start.wrapping_neg() & (line - 1);
         Quantity::RegionSize.at_least(memory.len() as u64, (skip + line) as u64)?;
-        let memory = memory.slice(skip..skip + ((memory.len() - skip) & !(line - 1)));
-        let allocator = Allocator::new(memory.len(), self.pools.own(Extent::default())?);
+        let memory = memory.clipped(skip, (memory.len() - skip) & !(line - 1));
+        let allocator = Allocator::new(self.extent(memory.len())?);
         let mut regions = self.regions();
         regions.push(Region { memory, desc, allocator }).map_err(|_| Rule::TooManyRegions)?;
         Ok(RegionId(regions.len() as u8 - 1))
@@ -144,62 +144,75 @@ impl<'d> Arena<'d> {
         page: CpuPage,
         only: Option<RegionId>,
     ) -> Result<Block<'d>> {
-        let out_of_memory = |largest_free| Error::OutOfMemory { size, largest_free };
         let regions = self.regions().len() as u8;
         if let Some(RegionId(index)) = only {
             Quantity::Region.below(index, regions)?;
         } else if regions == 0 {
-            return self.acquire(size, alignment).ok_or(out_of_memory(None));
+            return self
+                .acquire(size, alignment)
+                .ok_or(Error::OutOfMemory { size, largest_free: None });
         }
 
-        let len = align(size, self.platform().cache_line() as u64);
-        let len = usize::try_from(len).unwrap_or(usize::MAX);
-        // The kind of memory that was asked for, and then any other that the CPU can use as well.
+        let line = self.platform().cache_line();
+        let len = usize::try_from(align(size, line as u64)).unwrap_or(usize::MAX);
+        let mut extent = self.extent(len)?;
+        // The bytes that are skipped for the alignment go back as an extent of their own.
+        let skipped = if alignment as usize > line { Some(self.extent(len)?) } else { None };
         let mut largest_free = 0;
-        for kind in [page, CpuPage::WriteBack, CpuPage::WriteCombine] {
+        // The kind of memory that was asked for, and then any other that the CPU can use as well.
+        for &kind in &[page, CpuPage::WriteBack, CpuPage::WriteCombine] {
             for id in (0..regions).map(RegionId) {
-                let Some((memory, desc, free)) = self.describe(id) else { continue };
+                let Some((memory, desc)) = self.region(id) else { break };
                 if desc.page != kind || !only.map_or(desc.is_dma_reachable, |only| only == id) {
                     continue;
                 }
-                largest_free = free.max(largest_free);
                 let base = self.bus_address(memory).0 as usize;
-                let wanted = Wanted { len, base, alignment: alignment as usize };
-                if let Some(extent) =
-                    (free >= len).then(|| self.carve(id, &wanted)).transpose()?.flatten()
-                {
-                    let memory = memory.slice(extent.start..extent.start + size as usize);
-                    return Ok(Block { memory, page: kind, origin: Origin::Region(id, extent) });
+                let mut search = Search { len, base, alignment: alignment as usize, from: 0 };
+                let mut regions =
+                    self.regions_after(id, &mut |free| free.step_to_room(&mut search));
+                let Some(Region { allocator, .. }) = regions.get_mut(usize::from(id.0)) else {
+                    break;
+                };
+                let Some((start, padding, _spare)) = allocator.allocate(&search) else {
+                    largest_free = allocator.largest_free().max(largest_free);
+                    continue;
+                };
+                drop(regions);
+                extent.move_to(start, len);
+                if let Some(mut skipped) = skipped.filter(|_| padding > 0) {
+                    skipped.move_to(start - padding, padding);
+                    self.give_back(id, skipped);
                 }
+                let memory = memory.clipped(start, size as usize);
+                return Ok(Block { memory, page: kind, origin: Origin::Region(id, extent) });
             }
         }
-        Err(out_of_memory(Some(largest_free as u64)))
+        Err(Error::OutOfMemory { size, largest_free: Some(largest_free as u64) })
     }
 
-    /// A region's memory, its kind, and its longest free stretch.
-    fn describe(&self, RegionId(index): RegionId) -> Option<(Span<'d>, RegionDesc, usize)> {
-        let regions = self.regions();
-        let region = regions.get(usize::from(index))?;
-        Some((region.memory, region.desc, region.allocator.largest_free()))
+    fn extent(&'d self, len: usize) -> Result<Owned<'d, Extent<'d>>> {
+        self.pools.own(Extent::at(0, len))
     }
 
-    fn carve(&'d self, id: RegionId, wanted: &Wanted) -> Result<Option<Owned<'d, Extent<'d>>>> {
-        let mut extent = self.pools.own(Extent::default())?;
-        let may_skip = wanted.alignment > self.platform().cache_line();
-        let skipped = may_skip.then(|| self.pools.own(Extent::default())).transpose()?;
-        let padding = (self.regions().get_mut(usize::from(id.0)))
-            .and_then(|region| region.allocator.allocate(wanted, &mut extent));
-        if let (Some(padding @ 1..), Some(mut skipped)) = (padding, skipped) {
-            (skipped.start, skipped.len) = (extent.start - padding, padding);
-            self.give_back(id, skipped);
-        }
-        Ok(padding.map(|_| extent))
+    fn region(&self, RegionId(index): RegionId) -> Option<(Span<'d>, RegionDesc)> {
+        self.regions().get(usize::from(index)).map(|region| (region.memory, region.desc))
     }
 
-    fn give_back(&self, RegionId(index): RegionId, extent: Owned<'d, Extent<'d>>) {
-        if let Some(region) = self.regions().get_mut(usize::from(index)) {
-            region.allocator.free(extent);
-        }
+    /// The regions, locked since the last step of one's allocator.
+    fn regions_after(
+        &self,
+        RegionId(index): RegionId,
+        step: &mut dyn FnMut(&mut Allocator<'d>) -> bool,
+    ) -> Guard<'_, Regions<'d>> {
+        self.regions.lock_after(self.platform(), |regions| {
+            regions.get_mut(usize::from(index)).is_none_or(|region| step(&mut region.allocator))
+        })
+    }
+
+    fn give_back(&self, id: RegionId, extent: Owned<'d, Extent<'d>>) {
+        let mut regions = self.regions_after(id, &mut |free| free.step_to_place(&extent));
+        let _spare = regions.get_mut(usize::from(id.0)).map(|region| region.allocator.free(extent));
+        drop(regions);
     }
 
     /// Zeros from the platform, if it has any.

@@ -36,7 +36,7 @@ pub(crate) struct HeapRecord<'d> {
     /// It was made for one resource, so tiles are hardly ever mapped to it.
     pub is_committed: bool,
     #[cfg_attr(not(feature = "debug"), allow(dead_code))]
-    pub attachment: Attachment<'d, 12>,
+    pub attachment: Attachment<'d, 14>,
     watcher: IfObserved<Option<(&'d dyn HeapWatcher<'d>, HeapId)>>,
     gpu_range: GpuRange,
     block: Block<'d>,

@@ -170,7 +170,8 @@ impl<'d> Pools<'d> {
         if index >= self.counts().tables[T::TABLE as usize].touched {
             return None;
         }
-        let slot = self.slot(T::TABLE, index).cast::<Slot<T>>();
+        // SAFETY: the slot has been touched.
+        let slot = unsafe { self.slot(T::TABLE, index) }.cast::<Slot<T>>();
         // SAFETY: a slot that was touched has a header, whose count is only ever used atomically.
         let references = unsafe { &(*slot.as_ptr()).header.references };
         let alive = |count: usize| (count > 0).then(|| count.min(SATURATED | count & PIN) + ONE);
@@ -184,13 +185,16 @@ impl<'d> Pools<'d> {
     /// The record with this index stays alive for as long as the handle is used.
     #[inline]
     pub unsafe fn peek<T: Indexed>(&self, index: u32) -> ManuallyDrop<Shared<'d, T>> {
-        ManuallyDrop::new(Shared(self.slot(T::TABLE, index).cast(), PhantomData))
+        // SAFETY: a live record has a slot.
+        ManuallyDrop::new(Shared(unsafe { self.slot(T::TABLE, index) }.cast(), PhantomData))
     }
 
+    /// # Safety
+    /// The table is known to have this slot.
     #[inline]
-    fn slot(&self, table: Table, index: u32) -> NonNull<Header<'d>> {
-        let Some(slot) = self.storage.slot(table, index) else { unreachable!() };
-        slot.cast()
+    unsafe fn slot(&self, table: Table, index: u32) -> NonNull<Header<'d>> {
+        // SAFETY: a storage that has given a slot's address gives it again, and those of lower slots.
+        unsafe { self.storage.slot(table, index).unwrap_unchecked() }.cast()
     }
 
     #[inline]
@@ -225,7 +229,8 @@ impl<'d> Pools<'d> {
         let mut all = self.count_in(table, u32::from(!is_reserved))?;
         let counts = &mut all.tables[table as usize];
         let index = counts.first_free.min(counts.touched);
-        let slot = self.slot(table, index);
+        // SAFETY: with one more counted in than are in use, the index is below `available`.
+        let slot = unsafe { self.slot(table, index) };
         // SAFETY: the slot is free, so only the holder of the lock uses it, but for the count.
         unsafe {
             if index == counts.touched {
@@ -312,6 +317,7 @@ impl<'d, T: Record> Owned<'d, T> {
     }
 
     /// Its place in its table, which no other live record has.
+    #[inline(always)]
     pub fn index(&self) -> u32 {
         // SAFETY: the slot has a header, whose index does not change while the record is alive.
         unsafe { (*self.0.as_ptr()).header.index }

@@ -35,6 +35,12 @@ impl Reach {
         self.start..self.end
     }
 
+    /// `len` of its bytes from `offset` on, for a reach that is exact.
+    #[inline]
+    pub fn part(self, offset: usize, len: usize) -> Self {
+        Self { start: self.start + offset, end: self.start + offset + len, ..self }
+    }
+
     /// Out to whole multiples of `unit`, a power of two.
     pub fn widened(self, unit: usize) -> Self {
         Self {

@@ -145,11 +145,6 @@ impl<'d> PageTable<'d> {
 }
 
 impl Pages for PageTable<'_> {
-    #[cfg(feature = "debug")]
-    fn origin(&self, index: u32) -> Option<(u32, u32)> {
-        self.entry(index).target().map(|target| (target.heap.0, target.tile))
-    }
-
     #[inline]
     fn page(&self, index: u32) -> Option<Span<'_>> {
         let HeapTile { heap, tile } = self.entry(index).target()?;

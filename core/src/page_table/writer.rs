@@ -128,7 +128,7 @@ impl<'d> Writer<'_, 'd> {
         self.table
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn set(&mut self, change: Change) {
         self.changes += usize::from(matches!(self.pass, Pass::Write));
         match self.pass {

@@ -12,10 +12,6 @@ use crate::layout::TILE_SIZE;
 /// Memory that comes in 64 KB pages, of which any may be missing.
 pub(crate) trait Pages: Sync {
     fn page(&self, index: u32) -> Option<Span<'_>>;
-
-    /// The number of a page's owner, and which of the owner's pages it is.
-    #[cfg(feature = "debug")]
-    fn origin(&self, index: u32) -> Option<(u32, u32)>;
 }
 
 #[derive(Clone, Copy)]

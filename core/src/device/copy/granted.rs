@@ -4,8 +4,9 @@
 use super::shape::{Boxes, DST, SRC, Shape, Step};
 use super::{CopyJob, Endpoint, TileCopyFlags};
 use crate::bytes::Span;
-use crate::device::claim::{Detail, Outline, ends_meet};
-use crate::error::{Error, Result, Rule};
+use crate::device::Resource;
+use crate::device::claim::{Detail, Outline};
+use crate::error::{Error, Result};
 use crate::layout::{TILE_SIZE, Tier};
 use crate::memory::Reach;
 use crate::swizzle::{Engine, Memory};
@@ -67,27 +68,27 @@ impl<'a, 'd> Granted<'a, 'd> {
     /// The checks that depend on where the ends' memory is.
     #[inline]
     pub fn check(&self) -> Result {
-        // The caller's data can lie in the device's memory only by way of a raw pointer.
-        let has_caller = self.job.resources().contains(&None);
-        Rule::CallerMemoryOverlaps.broken_if(has_caller && self.overlaps_itself())?;
-        self.check_mappings(DST)?;
-        self.check_mappings(SRC)
+        for end in [DST, SRC] {
+            if let Some(code) = self.job.ends[end].resource().and_then(Resource::paged_code) {
+                (code.check_mappings)(self, end)?;
+            }
+        }
+        Ok(())
     }
 
     /// Whether it reads a byte that it also writes.
     #[inline]
-    pub(super) fn overlaps_itself(&self) -> bool {
+    pub fn overlaps_itself(&self) -> bool {
         self.reach[DST].meets(&self.reach[SRC]) && {
-            let detail = Some(Detail::new(self.job.resources(), self.job.shape));
+            let detail = Detail::new(self.job.resources(), self.job.shape);
             let outline = Outline { reach: self.reach, detail, is_loan: false };
             // SAFETY: the job is alive, and has entered its page tables.
-            unsafe { ends_meet(&outline, DST, &outline, SRC) }
+            unsafe { outline.overlaps_itself() }
         }
     }
 
     /// Tier 1 allows no hole, and no tier allows a tail that is partly mapped.
-    #[inline]
-    fn check_mappings(&self, end: usize) -> Result {
+    pub fn check_mappings(&self, end: usize) -> Result {
         let (memory @ Memory::Paged(pages), Endpoint::Resource(resource)) =
             (self.memory[end], self.job.ends[end])
         else {

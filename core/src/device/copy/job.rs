@@ -6,7 +6,7 @@ use crate::bytes::Span;
 use crate::device::claim::{Claim, Detail, Obstacle, Outline};
 use crate::device::observer::Stage;
 use crate::device::{Device, Resource};
-use crate::error::Result;
+use crate::error::{Result, Rule};
 use crate::memory::{Reach, Reader};
 use crate::swizzle::Memory;
 
@@ -50,7 +50,7 @@ impl<'a, 'd> CopyJob<'a, 'd> {
         [self.ends[DST].resource(), self.ends[SRC].resource()]
     }
 
-    /// Makes the copy on the calling thread. If it fails, nothing has been written.
+    /// Makes a copy to or from the caller's memory, on this thread. If it fails, nothing has been written.
     pub fn run_now(&self) -> Result {
         struct Leave<'j, 'a, 'd>(&'j CopyJob<'a, 'd>, &'j Claim<'d>, Standing);
 
@@ -69,6 +69,8 @@ impl<'a, 'd> CopyJob<'a, 'd> {
         self.device.insist(|| unsafe { self.try_claim(&claim, &mut leave.2) })?;
         // SAFETY: the claim is granted, and the job leaves after the last use of this.
         let granted = &unsafe { Granted::new(self) };
+        // The caller's data can lie in the device's memory only by way of a raw pointer.
+        Rule::CallerMemoryOverlaps.broken_if(granted.overlaps_itself())?;
         granted.check()?;
         self.device.reach_stage(Stage::CopyStarts(granted));
         granted.run_on_cpu();
@@ -140,10 +142,16 @@ impl<'a, 'd> CopyJob<'a, 'd> {
     /// The end's page table is entered for as long as the memory is used.
     #[inline]
     pub(super) unsafe fn memory(&self, end: usize) -> (Memory<'a>, Reach) {
-        match self.ends[end] {
+        let (memory, reach) = match self.ends[end] {
             // SAFETY: the caller's promise.
             Endpoint::Resource(resource) => unsafe { resource.memory() },
             Endpoint::Caller(span) => (Memory::Flat(span), Reach::anywhere(span.addresses())),
+        };
+        match (memory, self.shape) {
+            (Memory::Flat(_), Shape::Bytes { offsets, len }) => {
+                (memory, reach.part(offsets[end] as usize, *len as usize))
+            }
+            _ => (memory, reach),
         }
     }
 
@@ -153,11 +161,13 @@ impl<'a, 'd> CopyJob<'a, 'd> {
     /// The page tables are entered.
     #[inline]
     unsafe fn outline(&self) -> Outline<'d> {
-        // SAFETY: the caller's promise.
-        let reach =
-            |end: Option<&Resource>| end.map_or(Reach::NOTHING, |it| unsafe { it.memory().1 });
-        let [dst, src] = self.resources();
-        let detail = Some(Detail::new([dst, src], self.shape));
-        Outline { reach: [reach(dst), reach(src)], detail, is_loan: false }
+        let mut reach = [Reach::NOTHING; 2];
+        for end in [DST, SRC] {
+            if self.ends[end].resource().is_some() {
+                // SAFETY: the caller's promise.
+                reach[end] = unsafe { self.memory(end).1 };
+            }
+        }
+        Outline { reach, detail: Detail::new(self.resources(), self.shape), is_loan: false }
     }
 }

@@ -3,6 +3,7 @@
 use super::Granted;
 use crate::bytes::Span;
 use crate::device::Resource;
+use crate::device::claim::{COMPARE_CODE, CompareCode};
 use crate::layout::{ResourceLayout, Subresource, TILE_SIZE, TileRuns};
 use crate::swizzle::{Memory, Pattern, View};
 use crate::units::{Elements, RowBytes, Tiles};
@@ -33,6 +34,7 @@ pub(crate) enum Boxes {
 /// The code for boxes. It is reached through the shape, so that firmware which copies only bytes
 /// links none of it.
 pub(crate) struct BoxCode {
+    pub compare: &'static CompareCode,
     pub(super) move_on_cpu: fn(&Granted, &Boxes),
     for_each_range: fn(&Boxes, Ends, usize, Option<usize>, VisitRange),
 }
@@ -252,6 +254,7 @@ impl Shape {
     #[inline]
     pub fn boxes(boxes: Boxes) -> Self {
         static CODE: BoxCode = BoxCode {
+            compare: &COMPARE_CODE,
             move_on_cpu: super::granted::move_boxes,
             for_each_range: Boxes::for_each_range,
         };

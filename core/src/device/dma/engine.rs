@@ -2,8 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::device::copy::{Cursor, Cuts, Granted, tile_bits};
+use crate::device::queue::{Ended, run_on_engine};
 use crate::device::{Device, Queue};
-use crate::error::Result;
 use crate::platform::BusAddress;
 use crate::swizzle::Pattern;
 use crate::units::RowBytes;
@@ -29,7 +29,7 @@ pub unsafe trait CopyEngine: Sync {
     #[doc(hidden)]
     fn driver(&self) -> Driver {
         Driver {
-            run: |granted, engine, cursor| granted.run_on_engine(engine, cursor),
+            run: run_on_engine,
             wake_user: |device| _ = device.engine_user().inspect(Queue::wake),
         }
     }
@@ -38,7 +38,7 @@ pub unsafe trait CopyEngine: Sync {
 /// See [`CopyEngine::driver`].
 #[derive(Debug)]
 pub struct Driver {
-    pub(crate) run: fn(&Granted, &dyn CopyEngine, &mut Cursor) -> Result<bool>,
+    pub(crate) run: for<'d> fn(&Granted<'_, 'd>, &dyn CopyEngine, &Queue<'d>, &mut Cursor) -> Ended,
     pub(crate) wake_user: for<'d> fn(&'d Device<'d>),
 }
 

@@ -164,7 +164,7 @@ impl<'d, D: Direction> Loan<'d, D> {
                 (heap_range.reach(bytes).widened(line), None)
             }
             // SAFETY: as in `memory`.
-            None => (unsafe { resource.memory().1 }, Some(Detail::new(resources, shape))),
+            None => (unsafe { resource.memory().1 }, Detail::new(resources, shape)),
         };
         Outline { detail, is_loan: true, ..Outline::plain(D::END, reach) }
     }

@@ -21,7 +21,17 @@ pub trait PageTableSink: Sync {
     /// Returns once the hardware can no longer use the resource's old mappings: after invalidating
     /// its TLB, and waiting for the accesses that were under way.
     fn flush(&self, resource: ResourceId);
+
+    /// Links the code that calls a sink only into programs that have one.
+    #[doc(hidden)]
+    fn wiring(&self) -> Wiring {
+        Wiring(|announcer| announcer)
+    }
 }
+
+/// See [`PageTableSink::wiring`].
+#[derive(Debug)]
+pub struct Wiring(for<'a> fn(&'a Announcer) -> &'a dyn Listener);
 
 /// Turns the changes of one resource's page table into calls of the sink.
 pub(crate) struct Announcer<'d> {
@@ -34,6 +44,10 @@ impl<'d> Announcer<'d> {
     #[inline]
     pub fn new(device: &'d Device<'d>, resource: ResourceId) -> Option<Self> {
         device.options.page_table_sink.map(|sink| Self { device, sink, resource })
+    }
+
+    pub fn listener(&self) -> &dyn Listener {
+        (self.sink.wiring().0)(self)
     }
 }
 

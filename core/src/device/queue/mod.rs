@@ -9,7 +9,7 @@ use core::time::Duration;
 
 pub(super) use scheduler::Scheduler;
 pub use tile_update::{NULL_TILE, TileMappingFlags, TileRange, TileRangeKind, TileUpdate};
-pub(crate) use work::Work;
+pub(crate) use work::{Ended, Work, run_on_engine};
 use work::{Execution, Stall};
 
 use super::claim::Claim;

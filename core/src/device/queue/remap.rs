@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::tile_update::{Checked, first_entry};
-use super::work::{Progress, Stall};
+use super::work::{Advance, Stall};
 use super::{NULL_TILE, Queue, Status, TileMappingFlags, TileUpdate, Turn, Work};
 use crate::device::Resource;
 use crate::device::dma::Announcer;
@@ -13,7 +13,7 @@ use crate::device::observer::{Call, Stage};
 use crate::error::{Quantity, Result};
 use crate::layout::{TILE_SIZE, TileCoordinate, TileRegion, TileRegionSize, TileRuns};
 use crate::memory::{Heap, Link, List, Reader, Reservation, Table};
-use crate::page_table::{Change, Entry, Listener, PageTable, Writer, nodes_spanned};
+use crate::page_table::{Change, Entry, PageTable, Writer, nodes_spanned};
 use crate::tuning::HAS_SCATTER_LOOP;
 
 /// As many changes as fit the slot of a command.
@@ -44,7 +44,7 @@ pub(crate) struct StoredRemap<'d> {
     changes: StoredChanges<'d>,
     nodes: Reservation<'d>,
     /// A pointer, so that firmware which maps no tiles does not link the code for that.
-    pub(super) run: fn(&mut Self) -> Progress,
+    pub(super) run: fn(&mut Self) -> Advance,
 }
 
 enum StoredChanges<'d> {
@@ -193,7 +193,7 @@ impl<'d> Queue<'d> {
 
 impl StoredRemap<'_> {
     /// It cannot fail, as it has set its nodes aside.
-    fn run(&mut self) -> Progress {
+    fn run(&mut self) -> Advance {
         let changes = match &self.changes {
             StoredChanges::Batches(batches, _) => Changes::Stored(batches),
             StoredChanges::Copy(src, runs) => Changes::Copy { src, runs },
@@ -251,9 +251,7 @@ impl<'d> Changes<'_, 'd> {
         let announcer = Announcer::new(resource.0.device, resource.id());
         // SAFETY: the changes were checked against their resource and their heap. That is kept
         // alive by the caller's handle or by the stored one, or for a copy, by the source's entries.
-        Some(unsafe {
-            table.rewrite(nodes, announcer.as_ref().map(|it| it as &dyn Listener), &write)
-        })
+        Some(unsafe { table.rewrite(nodes, announcer.as_ref().map(Announcer::listener), &write) })
     }
 
     /// For a copy, which depends on the source when it runs, only the tiles are meaningful.

@@ -6,6 +6,7 @@ use core::ptr::NonNull;
 use super::Queue;
 use super::remap::StoredRemap;
 use crate::device::copy::{Cursor, Granted, Standing};
+use crate::device::dma::CopyEngine;
 use crate::device::fence::QueuedSignal;
 use crate::device::observer::Stage;
 use crate::device::{Chain, Command, Event};
@@ -20,7 +21,7 @@ pub(crate) enum Work<'d> {
 
 /// Why work has stopped. It goes on from there when it is run again.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Stall {
+pub(crate) enum Stall {
     /// A wait is not satisfied.
     Held,
     /// Someone else has the memory, the page table or the copy engine.
@@ -29,11 +30,14 @@ pub(super) enum Stall {
     Pending,
 }
 
-pub(super) type Progress = core::result::Result<(), Stall>;
+/// How a copy has ended, unless it has stalled.
+pub(crate) type Ended = core::result::Result<Result, Stall>;
+
+pub(super) type Advance = core::result::Result<(), Stall>;
 
 impl<'d> Work<'d> {
     #[inline]
-    pub(super) fn run(&mut self, queue: &Queue<'d>) -> Progress {
+    pub(super) fn run(&mut self, queue: &Queue<'d>) -> Advance {
         match self {
             Self::Execute(execution) => (execution.run)(execution, queue),
             Self::Remap(remap) => (remap.run)(remap),
@@ -69,7 +73,7 @@ pub(crate) struct Execution<'d> {
     has_failed: bool,
     is_released: bool,
     /// A pointer, so that firmware which only signals fences links no copies.
-    run: fn(&mut Self, &Queue<'d>) -> Progress,
+    run: fn(&mut Self, &Queue<'d>) -> Advance,
 }
 
 // SAFETY: `current` points into `commands`, which can be shared between threads.
@@ -102,7 +106,7 @@ impl<'d> Execution<'d> {
         }
     }
 
-    fn run(&mut self, queue: &Queue<'d>) -> Progress {
+    fn run(&mut self, queue: &Queue<'d>) -> Advance {
         self.is_released = true;
         // SAFETY: `commands` keeps it alive.
         while let Some(command) = self.current.map(|command| unsafe { command.as_ref() }) {
@@ -128,11 +132,7 @@ impl<'d> Execution<'d> {
     }
 
     #[inline]
-    fn copy(
-        &mut self,
-        granted: &Granted<'_, 'd>,
-        queue: &Queue<'d>,
-    ) -> core::result::Result<Result, Stall> {
+    fn copy(&mut self, granted: &Granted<'_, 'd>, queue: &Queue<'d>) -> Ended {
         let (device, mut result) = (queue.0.device, Ok(()));
         if self.phase == Phase::Reached {
             if let Err(error) = granted.check() {
@@ -144,13 +144,8 @@ impl<'d> Execution<'d> {
         if self.phase == Phase::Started {
             match device.options.copy_engine {
                 None => granted.run_on_cpu(),
-                Some(_) if !device.take_engine(queue) => return Err(Stall::Blocked),
                 Some(engine) => {
-                    match (engine.driver().run)(granted, engine, &mut self.cursor) {
-                        Ok(false) => return Err(Stall::Pending),
-                        ended => result = ended.map(drop),
-                    }
-                    device.give_up_engine();
+                    result = (engine.driver().run)(granted, engine, queue, &mut self.cursor)?
                 }
             }
             self.phase = Phase::Ended;
@@ -158,4 +153,23 @@ impl<'d> Execution<'d> {
         }
         Ok(result)
     }
+}
+
+/// Takes a turn at the copy engine, and goes on with a copy from `cursor`.
+pub(crate) fn run_on_engine<'d>(
+    granted: &Granted<'_, 'd>,
+    engine: &dyn CopyEngine,
+    queue: &Queue<'d>,
+    cursor: &mut Cursor,
+) -> Ended {
+    let device = queue.0.device;
+    if !device.take_engine(queue) {
+        return Err(Stall::Blocked);
+    }
+    let ended = granted.run_on_engine(engine, cursor);
+    if ended == Ok(false) {
+        return Err(Stall::Pending);
+    }
+    device.give_up_engine();
+    Ok(ended.map(drop))
 }
