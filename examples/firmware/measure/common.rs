@@ -11,7 +11,7 @@ pub use cortex_m_rt::entry;
 #[cfg(target_arch = "riscv32")]
 pub use riscv_rt::entry;
 use static_cell::ConstStaticCell;
-use tilemem::platform::{Coherent, CpuPage};
+use tilemem::platform::CpuPage;
 use tilemem::*;
 // Each has the critical section of its architecture.
 #[cfg(target_arch = "arm")]
@@ -19,9 +19,9 @@ use cortex_m as _;
 #[cfg(target_arch = "riscv32")]
 use riscv as _;
 
-static TABLES: Tables<16, 16, 16, 16, 2> = Tables::new();
-pub static DEVICE: Device = Device::new(&Coherent, &TABLES, Options::DEFAULT);
-static RAM: ConstStaticCell<[u8; 321 << 10]> = ConstStaticCell::new([0; _]);
+static TABLES: Tables<{ crate::SLOTS }, { crate::SLOTS }, 16, 16, 4> = Tables::new();
+pub static DEVICE: Device = Device::new(&crate::PLATFORM, &TABLES, Options::DEFAULT);
+static RAM: ConstStaticCell<[u8; 384 << 10]> = ConstStaticCell::new([0; _]);
 
 /// Makes each call into the library, so that it can measure them.
 pub trait Probe {
@@ -40,7 +40,7 @@ fn ok<T>(result: Result<T>) -> T {
         Ok(value) => value,
         Err(ref error) => {
             any(error);
-            panic!("a call failed")
+            semihosting::process::exit(1)
         }
     }
 }
@@ -49,12 +49,44 @@ pub fn device() -> &'static Device<'static> {
     any(&DEVICE)
 }
 
-pub fn add_memory(probe: &mut impl Probe) {
-    probe.call("add_region", || device().add_region(RAM.take(), any(CpuPage::WriteBack)));
+/// Makes the calls and measures nothing.
+pub struct Plain;
+
+impl Probe for Plain {
+    #[inline(always)]
+    fn measure<T>(&mut self, _: &'static str, call: impl FnOnce() -> T) -> T {
+        call()
+    }
+}
+
+/// The first `uses` of the five kinds of call below.
+#[inline(always)]
+pub fn make_calls(probe: &mut impl Probe, uses: u8) {
+    if uses >= 1 {
+        add_memory(probe);
+        use_buffers(probe);
+    }
+    if uses >= 2 {
+        let (queue, buffer) = use_queue(probe);
+        if uses >= 3 {
+            let heap = use_tile_mappings(probe, &queue);
+            if uses >= 4 {
+                use_tiled_texture(probe, &queue, &buffer, &heap);
+            }
+        }
+    }
+    if uses >= 5 {
+        use_the_rest(probe);
+    }
+}
+
+fn add_memory(probe: &mut impl Probe) {
+    let Some(ram) = RAM.try_take() else { semihosting::process::exit(1) };
+    probe.call("add_region", || device().add_region(ram, any(CpuPage::WriteBack)));
 }
 
 /// Heaps, buffers, Map and Unmap.
-pub fn use_buffers(probe: &mut impl Probe) {
+fn use_buffers(probe: &mut impl Probe) {
     let (size, upload) = any((256, HeapDesc::from(HeapType::Upload)));
     let heap = probe.call("create_heap", || device().create_heap(size, upload));
     let placed = probe.call("create_placed_resource", || {
@@ -70,8 +102,66 @@ pub fn use_buffers(probe: &mut impl Probe) {
     probe.measure("drop", || drop((heap, placed, committed, writing)));
 }
 
-/// Textures, page tables, a queue, a fence and every kind of copy.
-pub fn use_tiles_and_copies(probe: &mut impl Probe) {
+/// A queue, a fence and a copy between buffers, held back by a wait.
+fn use_queue(probe: &mut impl Probe) -> (Queue<'static>, Resource<'static>) {
+    let desc = ResourceDesc::buffer(any(TILE_SIZE));
+    let buffer = ok(device().create_committed_resource(&desc, any(HeapDesc::default())));
+    let queue = probe.call("create_queue", || device().create_queue());
+    let fence = probe.call("create_fence", || device().create_fence(any(0)));
+    let mut commands = device().create_command_list();
+    probe.call("copy_buffer_region", || {
+        commands.copy_buffer_region(&buffer, any(0), any(&buffer), any(512), any(512))
+    });
+    probe.call("wait", || queue.wait(&fence, any(1)));
+    probe.call("execute", || queue.execute(&commands));
+    probe.call("signal", || queue.signal(&fence, any(2)));
+    fence.signal_from_interrupt(any(1));
+    probe.call("wait", || fence.wait(any(2)));
+    (queue, buffer)
+}
+
+/// A reserved buffer, and its tile mappings.
+fn use_tile_mappings(probe: &mut impl Probe, queue: &Queue<'static>) -> Heap<'static> {
+    let desc = ResourceDesc::buffer(any(1 << 30));
+    let sparse =
+        probe.call("create_reserved_resource", || device().create_reserved_resource(&desc));
+    let heap = ok(device().create_heap(any(TILE_SIZE), any(HeapDesc::default())));
+    let update = any(TileUpdate::new(ONE_TILE, &heap));
+    probe.call("update_tile_mappings", || queue.update_tile_mappings(&sparse, &update));
+    heap
+}
+
+const ONE_TILE: &[TileRegion] = &[TileRegion::run(TileCoordinate::new(1, 0), 1)];
+
+/// A reserved 2D texture, and CopyTiles. Only the fact that it is 2D, with one sample, shows.
+fn use_tiled_texture(
+    probe: &mut impl Probe,
+    queue: &Queue<'static>,
+    buffer: &Resource<'static>,
+    heap: &Heap<'static>,
+) {
+    let (format, side, mips) = any((Format::R8G8B8A8_UNORM, 16384, 0));
+    let texture = probe.call("create_reserved_resource", || {
+        device().create_reserved_resource(
+            &ResourceDesc::texture_2d(format, side, side).with_mip_levels(mips),
+        )
+    });
+    ok(queue.update_tile_mappings(&texture, &any(TileUpdate::new(ONE_TILE, heap))));
+    let mut commands = device().create_command_list();
+    probe.call("copy_tiles", || {
+        commands.copy_tiles(
+            &texture,
+            any(&ONE_TILE[0]),
+            buffer,
+            any(0),
+            any(TileCopyFlags::empty()),
+        )
+    });
+    probe.call("execute", || queue.execute(&commands));
+}
+
+/// Any texture, and every other kind of copy.
+fn use_the_rest(probe: &mut impl Probe) {
     const FORMAT: Format = Format::R8G8B8A8_UNORM;
     let large = any(const { &ResourceDesc::texture_2d(FORMAT, 16384, 16384).with_mip_levels(0) });
     let small = any(const { &ResourceDesc::texture_2d(FORMAT, 128, 128) });

@@ -8,9 +8,11 @@ use core::hint::black_box;
 
 use common::{Probe, device};
 use semihosting::println;
+use tilemem::platform::Coherent as PLATFORM;
 use tilemem::swizzle::{Surface, swizzle, unswizzle};
 use tilemem::*;
 
+const SLOTS: usize = 16;
 const TILE: usize = TILE_SIZE as usize;
 
 #[common::entry]
@@ -27,13 +29,10 @@ fn panic(info: &core::panic::PanicInfo) -> ! {
 
 fn measure() -> Result {
     let mut stack = DeepestCall { name: "", bytes: 0 };
-    common::add_memory(&mut stack);
-    common::use_buffers(&mut stack);
-    println!("stack with buffers alone: {} bytes, in {}", stack.bytes, stack.name);
-    common::use_tiles_and_copies(&mut stack);
-    println!("stack with everything: {} bytes, in {}", stack.bytes, stack.name);
-    bookkeeping()?;
+    common::make_calls(&mut stack, 5);
+    println!("stack, the deepest call: {}, in {}", stack.bytes, stack.name);
     nested_map()?;
+    bookkeeping()?;
     one_tile()
 }
 
@@ -51,9 +50,12 @@ fn bookkeeping() -> Result {
     buffers.iter().try_for_each(|buffer| buffer.as_ref().map(drop).map_err(|error| *error))?;
 
     let (slots, fixed) = (device().statistics().bookkeeping_bytes, size_of::<Device>() as u64);
-    println!("bookkeeping: {} bytes, of which {fixed} are the device", slots + fixed);
+    println!(
+        "bookkeeping, 16 resources and 256 mapped tiles: {}, of which {fixed} are the device",
+        slots + fixed
+    );
     for table in Table::ALL {
-        println!("  a slot of {table:?}: {} bytes", table.slot_size());
+        println!("a slot of {table:?}: {} bytes", table.slot_size());
     }
     Ok(())
 }
@@ -68,9 +70,9 @@ fn nested_map() -> Result {
         }
         Ok(())
     };
-    println!("first Map + Unmap: {} instructions", instructions(map_and_unmap)? / ROUNDS);
+    println!("instructions, first Map and last Unmap: {}", instructions(map_and_unmap)? / ROUNDS);
     let _outer = buffer.map(0)?;
-    println!("nested Map + Unmap: {} instructions", instructions(map_and_unmap)? / ROUNDS);
+    println!("instructions, nested Map and Unmap: {}", instructions(map_and_unmap)? / ROUNDS);
     Ok(())
 }
 
@@ -85,7 +87,7 @@ fn one_tile() -> Result {
         black_box(&mut *tiled).copy_from_slice(linear);
         Ok(())
     })?;
-    println!("copy_from_slice of 64 KB: {copy} instructions");
+    println!("instructions, copy_from_slice of 64 KB: {copy}");
 
     // The worst element size of each: 1 to 16 bytes.
     let [mut there, mut back, mut through_device] = [0; 3];
@@ -105,11 +107,13 @@ fn one_tile() -> Result {
         through_device = instructions(|| texture.write_tiles(&tile, &*linear))?.max(through_device);
         stack.call("write_tiles", || texture.write_tiles(&tile, &*linear));
     }
-    println!("stack of write_tiles: {} bytes", stack.bytes);
+    println!("stack, write_tiles: {}", stack.bytes);
     for (name, count) in [("swizzle", there), ("unswizzle", back), ("write_tiles", through_device)]
     {
         let percent = (100 * count).div_ceil(copy);
-        println!("{name} of one tile: {count} instructions, {percent}% of the copy");
+        println!(
+            "percent of copy_from_slice, {name} of a tile: {percent}, for {count} instructions"
+        );
     }
     Ok(())
 }

@@ -1,39 +1,32 @@
-//! A program whose size is what counts. `USES` says at build time how much of the library it calls:
-//! `nothing`, `buffers` or `everything`.
+//! A program whose size is what counts. `USES` says at build time how much of the library it calls,
+//! from 0 for nothing to 5 for everything. With `NO_PANICS`, it links only if it cannot panic.
 #![no_std]
 #![no_main]
 
 mod common;
 
-const USES: &[u8] = match option_env!("USES") {
-    Some(uses) => uses.as_bytes(),
-    None => b"everything",
+use tilemem::platform::Coherent as PLATFORM;
+
+const SLOTS: usize = 16;
+const USES: u8 = match option_env!("USES") {
+    Some(level) => level.as_bytes()[0] - b'0',
+    None => 5,
 };
-const USES_ANYTHING: bool = !matches!(USES, b"nothing");
-const USES_EVERYTHING: bool = matches!(USES, b"everything");
-
-struct Plain;
-
-impl common::Probe for Plain {
-    #[inline(always)]
-    fn measure<T>(&mut self, _: &'static str, call: impl FnOnce() -> T) -> T {
-        call()
-    }
-}
 
 #[common::entry]
 fn main() -> ! {
-    if USES_ANYTHING {
-        common::add_memory(&mut Plain);
-        common::use_buffers(&mut Plain);
-    }
-    if USES_EVERYTHING {
-        common::use_tiles_and_copies(&mut Plain);
-    }
+    common::make_calls(&mut common::Plain, USES);
     semihosting::process::exit(0)
 }
 
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
-    semihosting::process::exit(101)
+    unsafe extern "C" {
+        safe fn a_panic_path_is_linked() -> !;
+    }
+    if option_env!("NO_PANICS").is_some() {
+        a_panic_path_is_linked()
+    } else {
+        semihosting::process::exit(101)
+    }
 }
