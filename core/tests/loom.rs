@@ -37,6 +37,14 @@ unsafe impl Platform for Machine {
         self.ranges.store(0, Relaxed);
     }
 
+    fn yield_now(&self) {
+        thread::yield_now();
+    }
+
+    fn can_wait(&self) -> bool {
+        true
+    }
+
     fn acquire(&self, size: usize, alignment: usize) -> Option<NonNull<u8>> {
         self.host.memory.acquire(size, alignment)
     }
@@ -233,10 +241,32 @@ fn a_copy_that_meets_a_cpu_access_runs_after_it() {
         let mut list = device.create_command_list();
         list.copy_resource(&dst, &src).unwrap();
         let writer = src.clone();
-        let (written, ()) =
-            race(move || writer.write_bytes(0, b"b"), || queue.execute(&list).unwrap());
-        let bytes = [first_byte(&dst), first_byte(&src)];
-        assert!(matches!((written, &bytes), (Ok(()), b"ab" | b"bb") | (Err(Error::Busy), b"aa")));
+        race(move || writer.write_bytes(0, b"b").unwrap(), || queue.execute(&list).unwrap());
+        assert!(matches!(&[first_byte(&dst), first_byte(&src)], b"ab" | b"bb"));
+    });
+}
+
+#[test]
+fn a_copy_that_meets_a_loan_runs_when_that_ends() {
+    explore(|device, _| {
+        let (dst, src, queue) =
+            (buffer(device, b"."), buffer(device, b"a"), device.create_queue().unwrap());
+        let mut list = device.create_command_list();
+        list.copy_resource(&dst, &src).unwrap();
+        let loan = dst.lend::<dma::ToDevice>(..).unwrap();
+        race(move || drop(loan), || queue.execute(&list).unwrap());
+        assert_eq!(first_byte(&dst), b'a');
+    });
+}
+
+#[test]
+fn a_blocked_thread_sees_the_signal_of_work_that_an_interrupt_released() {
+    explore(|device, _| {
+        let [gate, done] = [(); 2].map(|()| device.create_fence(0).unwrap());
+        let (queue, handler) = (device.create_queue().unwrap(), gate.clone());
+        queue.wait(&gate, 1).and(queue.signal(&done, 1)).unwrap();
+        race(move || handler.signal_from_interrupt(1), || done.wait(1).unwrap());
+        assert_eq!(done.completed_value(), 1);
     });
 }
 
