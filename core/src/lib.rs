@@ -54,10 +54,13 @@
 //! A call that fails changes nothing, and its [`Error`] names the cause.
 #![no_std]
 #![deny(unsafe_code)]
+#![warn(missing_debug_implementations)]
 
 mod bytes;
 #[cfg(feature = "debug")]
 pub mod debug;
+#[cfg(feature = "defmt")]
+mod defmt_flags;
 pub mod device;
 mod error;
 pub mod format;

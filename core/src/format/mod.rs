@@ -7,6 +7,7 @@ use table::Kind;
 
 /// One plane of a format. Formats that are not planar have a single plane: themselves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Plane {
     /// The format in which a footprint shows this plane.
     pub format: Format,

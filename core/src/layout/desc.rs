@@ -6,6 +6,7 @@ use crate::units::{Elements, Texels};
 
 /// `D3D12_RESOURCE_DIMENSION`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Dimension {
     /// Plain bytes.
     Buffer = 1,
@@ -19,6 +20,7 @@ pub enum Dimension {
 
 /// `D3D12_TEXTURE_LAYOUT`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum TextureLayout {
     /// The device's choice. Map gives no pointer to it.
     Unknown = 0,
@@ -65,6 +67,7 @@ bitflags::bitflags! {
 
 /// `D3D12_RESOURCE_DESC`. It is checked when it is used, not when it is built.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct ResourceDesc {
     /// Buffer or texture.
     pub dimension: Dimension,
@@ -195,6 +198,7 @@ impl ResourceDesc {
 
 /// `D3D12_BOX`: the texels from `start` up to, but without, `end`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TexelBox {
     /// Left, top and front.
     pub start: [u32; 3],

@@ -12,6 +12,7 @@ const OFFSET_ALIGNMENT: u64 = 512;
 
 /// `D3D12_PLACED_SUBRESOURCE_FOOTPRINT`: an image in a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Footprint {
     /// Where its first row starts in the buffer.
     pub offset: u64,
@@ -57,6 +58,7 @@ impl Footprint {
 
 /// What `GetCopyableFootprints` says of one subresource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct CopyableFootprint {
     /// Where and how it lies in the buffer.
     pub footprint: Footprint,

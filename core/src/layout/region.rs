@@ -11,6 +11,7 @@ use crate::units::{Tiles, volume};
 ///
 /// Any packed mip names the tail of its layer, in which `x` counts tiles and `y` and `z` are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TileCoordinate {
     /// The column.
     pub x: u32,
@@ -39,6 +40,7 @@ impl TileCoordinate {
 
 /// `D3D12_TILE_REGION_SIZE`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum TileRegionSize {
     /// Consecutive tile numbers, which wrap over rows, slices, mips, tails and layers.
     Run(u32),
@@ -48,6 +50,7 @@ pub enum TileRegionSize {
 
 /// Some tiles of a resource, in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TileRegion {
     /// The first tile.
     pub start: TileCoordinate,

@@ -32,6 +32,7 @@ struct Layer {
 
 /// The size and place of one subresource.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Subresource {
     /// Its mip level.
     pub mip: u32,
@@ -73,6 +74,7 @@ impl Subresource {
 
 /// `D3D12_RESOURCE_ALLOCATION_INFO`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct AllocationInfo {
     /// The bytes to set aside in a heap: a multiple of the alignment.
     pub size: u64,

@@ -13,6 +13,7 @@ const MAX_MIP_LEVELS: u32 = 15;
 
 /// `D3D12_TILED_RESOURCES_TIER`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Tier {
     /// Buffers and 2D textures. Touching an unmapped tile is an error.
     One = 1,
@@ -26,6 +27,7 @@ pub enum Tier {
 
 /// What a device supports. Turn things off to stand in for lesser hardware.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Capabilities {
     /// The tiled resources tier.
     pub tier: Tier,

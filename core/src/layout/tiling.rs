@@ -43,6 +43,7 @@ const fn shape(
 ///
 /// Each array layer has its standard mips, largest first, and then its own tail of packed mips.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Tiling {
     /// The tiles of all layers, with their tails.
     pub total_tiles: u32,
@@ -60,6 +61,7 @@ pub struct Tiling {
 
 /// `D3D12_SUBRESOURCE_TILING`, for a subresource that is not packed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct SubresourceTiling {
     /// Tiles across, down and deep.
     pub grid: Tiles,

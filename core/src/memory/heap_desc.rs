@@ -7,6 +7,7 @@ use crate::platform::CpuPage;
 
 /// `D3D12_HEAP_TYPE`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum HeapType {
     /// Only copies reach it.
     #[default]
@@ -36,6 +37,7 @@ impl HeapType {
 
 /// `D3D12_MEMORY_POOL`. Only the creation rules depend on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum MemoryPool {
     /// System memory.
     L0 = 1,
@@ -82,6 +84,7 @@ bitflags::bitflags! {
 
 /// `D3D12_HEAP_DESC` without the size. A [`HeapType`] converts to one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct HeapDesc {
     /// The kind of memory.
     pub heap_type: HeapType,

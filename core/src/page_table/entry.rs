@@ -18,6 +18,7 @@ const HALF: usize = Word::BITS as usize / 2;
 
 /// One tile of a heap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct HeapTile {
     /// The heap.
     pub heap: HeapId,

@@ -15,6 +15,7 @@ const BATCH: usize = MAX_UPLOAD_TILES as usize;
 
 /// What one [`Streamer::update`] did, counted in tiles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Update<E> {
     /// The frame that it ended.
     pub frame: u64,

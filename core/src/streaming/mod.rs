@@ -67,6 +67,7 @@ use crate::TileCoordinate;
 
 /// A tile of a texture, and its place in the pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct StreamedTile {
     /// The texture.
     pub texture: TextureId,
@@ -78,6 +79,7 @@ pub struct StreamedTile {
 
 /// An entry of a [`Residency`]'s plan, or of what a [`Streamer`] has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum Action {
     /// The tile loses its place. No frame that is still running has seen it in a residency map.
     Evict(StreamedTile),
@@ -87,6 +89,7 @@ pub enum Action {
 
 /// What a [`Residency`] or a [`Streamer`] has done since it was made, counted in tiles.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Counts {
     /// Requests for a tile that was resident.
     pub hits: u64,

@@ -11,6 +11,7 @@ use crate::{Bytes, TileCoordinate, TileRegion};
 
 /// How fast a [`Residency`] works.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Pace {
     /// How many of the frames before an update may still be running, and may sample whatever their
     /// residency maps showed.

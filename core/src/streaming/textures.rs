@@ -7,6 +7,7 @@ use crate::error::{Quantity, Result, Rule};
 /// Names a texture of one [`Residency`](super::Residency) or [`Streamer`](super::Streamer). It is
 /// stale once the texture is removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TextureId {
     pub(super) index: u32,
     pub(super) generation: u32,

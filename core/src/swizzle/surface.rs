@@ -20,6 +20,7 @@ pub struct Surface<'a> {
 
 /// The spacing in bytes of a linear image in the caller's memory. `None` is no padding.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Pitch {
     /// From one row of elements to the next.
     pub row: Option<u64>,

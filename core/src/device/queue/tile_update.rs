@@ -20,6 +20,7 @@ bitflags::bitflags! {
 
 /// `D3D12_TILE_RANGE_FLAGS`, with the heap offset in tiles where one applies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub enum TileRangeKind {
     /// Consecutive tiles of the heap, from this one.
     From(u32),
@@ -46,6 +47,7 @@ impl TileRangeKind {
 
 /// What the next tiles of the regions are mapped to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct TileRange {
     /// The new mapping.
     pub kind: TileRangeKind,
