@@ -37,3 +37,6 @@ pub(crate) const COMPARED_RANGES: usize = choose(1, 512);
 /// Whether to ask the platform to mask interrupts round each lock. A 64-bit process has none.
 pub(crate) const MAY_HAVE_INTERRUPTS: bool =
     IS_SMALL || usize::BITS < 64 || !cfg!(any(unix, windows));
+
+/// How many small copies can pass the line of claims at a time. A handler could not wait for one.
+pub(crate) const LANES: usize = if MAY_HAVE_INTERRUPTS { 0 } else { 16 };

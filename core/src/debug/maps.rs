@@ -13,6 +13,7 @@ use super::shadow::Shadow;
 use super::{FindingId, Layer, notes, pending};
 use crate::bytes::Span;
 use crate::device::Resource;
+use crate::device::claim::Outline;
 use crate::device::copy::DST;
 use crate::device::observer::Mapped;
 use crate::layout::TILE_SIZE;
@@ -53,7 +54,7 @@ impl<'a, 'd> Shadowed<'a, 'd> {
     ) -> Option<T> {
         let reach =
             self.resource.heap_range()?.reach(self.heap.part(bytes.start, bytes.end - bytes.start));
-        self.resource.0.device.with_claim(end, reach, end == DST, job).ok()
+        self.resource.0.device.with_claim(&Outline::plain(end, reach), end == DST, job).ok()
     }
 
     /// Takes each tile's share of the resource that exactly `mappings` cover as it is now. Returns

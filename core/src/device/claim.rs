@@ -7,20 +7,21 @@
 //! Two claims are compared in two steps. Their [`Reach`]es are compared under the lock, which
 //! nearly always shows that they are apart. Otherwise a copy lists the bytes that it touches, with
 //! the lock released. A claim lives on its maker's stack or in a record, so there is no limit on
-//! their number.
+//! their number. A small copy on a host may take one of the [`Lanes`] instead.
 #![allow(unsafe_code)]
 
-use core::cell::UnsafeCell;
+use core::cell::{Cell, UnsafeCell};
 use core::mem::ManuallyDrop;
 use core::ops::Range;
 use core::ptr::NonNull;
 
 use super::copy::{DST, SRC, Shape};
+use super::lanes::{Lanes, Traveller, Unsettled};
 use super::{Device, Resource};
 use crate::error::{Error, Result};
 use crate::memory::{Reach, Reader};
 use crate::sync::{Guard, Lock, const_fn};
-use crate::tuning::{COMPARED_RANGES, SPECIALISES_LOOPS};
+use crate::tuning::{COMPARED_RANGES, LANES, SPECIALISES_LOOPS};
 
 /// What a claim covers.
 #[derive(Clone, Copy)]
@@ -31,6 +32,8 @@ pub(crate) struct Outline<'d> {
     pub detail: Option<Detail<'d>>,
     /// The program holds it for as long as it likes, so there is no point in waiting for it.
     pub is_loan: bool,
+    /// For a small copy that touches only one heap.
+    pub traveller: Option<Traveller>,
 }
 
 /// The copy that a claim is for. It has entered the page tables of its reserved resources.
@@ -75,8 +78,11 @@ pub(crate) enum Obstacle {
     Loan,
 }
 
-/// A place in the line. Its fields are used only under the lock.
-pub(crate) struct Claim<'d>(UnsafeCell<Node<'d>>);
+/// A place in the line, or in a lane.
+pub(crate) struct Claim<'d> {
+    node: UnsafeCell<Node<'d>>,
+    in_lane: Cell<Option<Traveller>>,
+}
 
 struct Node<'d> {
     older: Option<NonNull<Self>>,
@@ -90,6 +96,7 @@ struct Node<'d> {
 }
 
 // SAFETY: a node is used only under the lock, and points to resources and shapes, which are `Sync`.
+// `in_lane` is used only by the claim's one user.
 unsafe impl Send for Claim<'_> {}
 // SAFETY: as for `Send`.
 unsafe impl Sync for Claim<'_> {}
@@ -97,18 +104,23 @@ unsafe impl Sync for Claim<'_> {}
 pub(crate) struct Line<'d> {
     newest: Option<NonNull<Node<'d>>>,
     tickets: u64,
+    lanes: Unsettled,
 }
 
 // SAFETY: as for `Claim`.
 unsafe impl Send for Line<'_> {}
 
 /// The line of a device. Never dropped, as the device has no destructor.
-pub(crate) struct Claims<'d>(ManuallyDrop<Lock<Line<'d>>>);
+pub(crate) struct Claims<'d> {
+    line: ManuallyDrop<Lock<Line<'d>>>,
+    lanes: Lanes,
+}
 
 impl Claims<'_> {
     const_fn! {
         pub fn new() -> Self {
-            Self(ManuallyDrop::new(Lock::new(Line { newest: None, tickets: 0 })))
+            let line = Line { newest: None, tickets: 0, lanes: Unsettled::NONE };
+            Self { line: ManuallyDrop::new(Lock::new(line)), lanes: Lanes::closed() }
         }
     }
 }
@@ -116,9 +128,9 @@ impl Claims<'_> {
 impl<'d> Claim<'d> {
     #[inline]
     pub const fn new() -> Self {
-        let outline = Outline { reach: [Reach::NOTHING; 2], detail: None, is_loan: false };
+        let outline = Outline::of_ends([Reach::NOTHING; 2]);
         let node = Node { older: None, ticket: 0, clear_from: 0, outline, is_wanted: false };
-        Self(UnsafeCell::new(node))
+        Self { node: UnsafeCell::new(node), in_lane: Cell::new(None) }
     }
 
     /// Joins the line with `outline` if there is one, and says whether the claim is granted. If it
@@ -132,8 +144,18 @@ impl<'d> Claim<'d> {
         device: &'d Device<'d>,
         outline: Option<&Outline<'d>>,
     ) -> core::result::Result<(), Obstacle> {
-        let ours = self.0.get();
-        let mut line = device.claims.0.lock(device.platform());
+        let (Claims { line: lock, lanes }, ours) = (&device.claims, self.node.get());
+        let traveller = outline.and_then(|outline| outline.traveller);
+        if traveller.is_some_and(|traveller| lanes.try_enter(traveller)) {
+            self.in_lane.set(traveller);
+            return Ok(());
+        }
+        let mut line = lock.lock(device.platform());
+        while outline.is_some() && !lanes.close(traveller, &mut line.lanes) {
+            drop(line);
+            device.platform().yield_now();
+            line = lock.lock(device.platform());
+        }
         // The ticket of a claim that was compared with the lock released, and does conflict.
         let mut conflicting = None;
         // SAFETY: the lock is held at each use of a node, and every node in line is alive.
@@ -160,7 +182,7 @@ impl<'d> Claim<'d> {
                 // Their node may be gone as soon as the lock is, so this is its last use.
                 let (ticket, outlines) = (*ticket, [(*ours).outline, *outline]);
                 let conflicts = compare(&outlines[0], &outlines[1], line);
-                line = device.claims.0.lock(device.platform());
+                line = lock.lock(device.platform());
                 conflicting = conflicts.then_some(ticket);
                 (*ours).clear_from = ticket + u64::from(conflicts);
                 next = (*ours).older;
@@ -175,8 +197,12 @@ impl<'d> Claim<'d> {
     /// # Safety
     /// The claim is in line.
     pub unsafe fn leave(&self, device: &'d Device<'d>) -> bool {
-        let ours = self.0.get();
-        let mut line = device.claims.0.lock(device.platform());
+        let (Claims { line, lanes }, ours) = (&device.claims, self.node.get());
+        if let Some(traveller) = self.in_lane.take().filter(|_| LANES > 0) {
+            lanes.leave(traveller);
+            return false;
+        }
+        let mut line = line.lock(device.platform());
         let mut link = &raw mut line.newest;
         // SAFETY: the lock is held, every node in line is alive, and ours is among them.
         unsafe {
@@ -184,6 +210,14 @@ impl<'d> Claim<'d> {
                 link = &raw mut (*node.as_ptr()).older;
             }
             *link = (*ours).older;
+            // An observer could call the device from within a lane, and so wait for itself.
+            if let Some(traveller) = (*ours).outline.traveller.filter(|_| LANES > 0)
+                && line.newest.is_none()
+                && !device.is_observed()
+                && device.platform().can_wait()
+            {
+                lanes.open(traveller, &mut line.lanes);
+            }
             (*ours).is_wanted
         }
     }
@@ -296,11 +330,16 @@ unsafe fn ends_meet(a: &Outline, a_end: usize, b: &Outline, b_end: usize) -> boo
 }
 
 impl Outline<'_> {
+    /// An outline of every address that it writes, and that it reads.
+    #[inline]
+    pub const fn of_ends(reach: [Reach; 2]) -> Self {
+        Self { reach, detail: None, is_loan: false, traveller: None }
+    }
+
     /// An outline of contiguous bytes, which are written if `end` is the destination.
     #[inline]
     pub fn plain(end: usize, reach: Reach) -> Self {
-        let reach = if end == DST { [reach, Reach::NOTHING] } else { [Reach::NOTHING, reach] };
-        Self { reach, detail: None, is_loan: false }
+        Self::of_ends(if end == DST { [reach, Reach::NOTHING] } else { [Reach::NOTHING, reach] })
     }
 
     /// Whether it reads a byte that it also writes.
@@ -364,15 +403,14 @@ impl<'d> Device<'d> {
         }
     }
 
-    /// Runs `job` with a claim on contiguous bytes, which it writes if `end` is the destination.
+    /// Runs `job` with a claim on contiguous bytes.
     ///
     /// Code that a queue runs must not ask to wait: the thread may be running that queue while it
     /// stands in line itself.
     #[inline]
     pub(crate) fn with_claim<T>(
         &'d self,
-        end: usize,
-        reach: Reach,
+        outline: &Outline<'d>,
         may_wait: bool,
         job: impl FnOnce() -> T,
     ) -> Result<T> {
@@ -389,8 +427,8 @@ impl<'d> Device<'d> {
             }
         }
 
-        let (claim, outline) = (Claim::new(), Outline::plain(end, reach));
-        let (_leave, mut outline) = (Leave(&claim, self), Some(&outline));
+        let claim = Claim::new();
+        let (_leave, mut outline) = (Leave(&claim, self), Some(outline));
         // SAFETY: only the first attempt has the outline, and the claim leaves before it goes.
         let mut attempt = || unsafe { claim.try_grant(self, outline.take()) };
         if may_wait { self.insist(attempt) } else { attempt().map_err(|_| Error::Busy) }?;

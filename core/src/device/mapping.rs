@@ -5,7 +5,9 @@ use core::marker::PhantomData;
 use core::ops::{Bound, Range, RangeBounds};
 use core::ptr::NonNull;
 
+use super::claim::Outline;
 use super::copy::{DST, SRC};
+use super::lanes::Traveller;
 use super::map_count::MapCount;
 use super::observer::{Answer, Call, Mapped, Outcome};
 use super::resource::HeapRange;
@@ -238,8 +240,10 @@ impl<'d, A> Mapping<'d, A> {
         let ours = self.bytes.clipped(start, other.len());
         let reach = range.reach(range.memory).part(self.offset + start, other.len());
         let (dst, src) = if end == DST { (ours, other) } else { (other, ours) };
+        let traveller = Traveller::new(range, other.len() as u64);
+        let outline = Outline { traveller, ..Outline::plain(end, reach) };
         // SAFETY: the claim covers our bytes, and the others are the caller's.
-        self.device().with_claim(end, reach, true, || unsafe { dst.copy_from(src) })
+        self.device().with_claim(&outline, true, || unsafe { dst.copy_from(src) })
     }
 }
 

@@ -2,12 +2,13 @@
 #![allow(unsafe_code)]
 
 mod access;
-mod claim;
+pub(crate) mod claim;
 mod class;
 mod command_list;
 pub(crate) mod copy;
 pub mod dma;
 mod fence;
+mod lanes;
 mod map_count;
 mod mapping;
 pub mod observer;

@@ -149,3 +149,27 @@ fn objects_are_listed_while_others_make_and_drop_them() {
         });
     });
 }
+
+#[test]
+fn small_writes_and_queued_copies_of_the_same_bytes_never_tear() {
+    const LEN: usize = 4096;
+    with_rig(|rig| {
+        // More heaps than there are lanes, so that some share one.
+        let buffers: Vec<_> = (0..20).map(|_| rig.buffer(&[0; LEN])).collect();
+        on_threads(|index| {
+            let (queue, mut seen) = (rig.device.create_queue().unwrap(), [0; LEN]);
+            let mut random = fastrand::Rng::with_seed(index.into());
+            for _ in 0..20_000 {
+                let buffer = &buffers[random.usize(..3) * 8];
+                match random.u8(..20) {
+                    0 => queue.execute(&rig.list(|list| list.copy_resource(buffer, &buffers[1]))),
+                    1..10 => buffer.write_bytes(0, &[random.u8(..); LEN]),
+                    _ => buffer.read_bytes(0, &mut seen),
+                }
+                .unwrap();
+                assert!(seen[1..] == seen[..LEN - 1]);
+            }
+            queue.wait_idle().unwrap();
+        });
+    });
+}

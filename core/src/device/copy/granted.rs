@@ -81,7 +81,7 @@ impl<'a, 'd> Granted<'a, 'd> {
     pub fn overlaps_itself(&self) -> bool {
         self.reach[DST].meets(&self.reach[SRC]) && {
             let detail = Detail::new(self.job.resources(), self.job.shape);
-            let outline = Outline { reach: self.reach, detail, is_loan: false };
+            let outline = Outline { detail, ..Outline::of_ends(self.reach) };
             // SAFETY: the job is alive, and has entered its page tables.
             unsafe { outline.overlaps_itself() }
         }

@@ -4,6 +4,7 @@
 use super::{DST, Granted, SRC, Shape, TileCopyFlags};
 use crate::bytes::Span;
 use crate::device::claim::{Claim, Detail, Obstacle, Outline};
+use crate::device::lanes::Traveller;
 use crate::device::observer::Stage;
 use crate::device::{Device, Resource};
 use crate::error::{Result, Rule};
@@ -168,6 +169,13 @@ impl<'a, 'd> CopyJob<'a, 'd> {
                 reach[end] = unsafe { self.memory(end).1 };
             }
         }
-        Outline { reach, detail: Detail::new(self.resources(), self.shape), is_loan: false }
+        let traveller = match self.resources() {
+            [Some(only), None] | [None, Some(only)] => {
+                only.heap_range().and_then(|it| Traveller::new(it, self.shape.bytes(Some(only))))
+            }
+            _ => None,
+        };
+        let detail = Detail::new(self.resources(), self.shape);
+        Outline { detail, traveller, ..Outline::of_ends(reach) }
     }
 }
