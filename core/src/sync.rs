@@ -92,22 +92,30 @@ impl<T> Lock<T> {
     }
 
     /// Calls `step` under the lock until it returns true, and keeps the lock from then on.
-    /// Interrupts get their turn between two steps.
+    ///
+    /// Interrupts get their turn between two steps. Two callers may undo each other's steps, so one
+    /// that has made far more than any walk of a tree needs makes more and more at a time.
     #[inline]
     pub fn lock_after<'a>(
         &'a self,
         platform: &'a dyn Platform,
         mut step: impl FnMut(&mut T) -> bool,
     ) -> Guard<'a, T> {
+        const TURNS_FOR_EACH_STEP_MORE: usize = 512;
+        let mut turns = 0;
         loop {
-            let mut guard = self.lock(platform);
+            let (mut guard, mut steps) = (self.lock(platform), turns);
             loop {
                 if step(&mut guard) {
                     return guard;
                 } else if MAY_HAVE_INTERRUPTS {
-                    break;
+                    let Some(left) = usize::checked_sub(steps, TURNS_FOR_EACH_STEP_MORE) else {
+                        break;
+                    };
+                    steps = left;
                 }
             }
+            turns += 1;
         }
     }
 }

@@ -46,6 +46,8 @@ pub(super) struct Search {
     pub alignment: usize,
     /// The extents that end before this offset have been ruled out.
     pub from: usize,
+    /// How often the allocator had gained an extent when `from` was 0. Another starts it again.
+    pub changes: u32,
 }
 
 impl Search {
@@ -64,11 +66,12 @@ pub(super) type Spare<'d> = Option<Owned<'d, Extent<'d>>>;
 pub(super) struct Allocator<'d> {
     free: Tree<'d, usize, Length>,
     free_bytes: usize,
+    changes: u32,
 }
 
 impl<'d> Allocator<'d> {
     pub fn new(all: Owned<'d, Extent<'d>>) -> Self {
-        let mut allocator = Self { free_bytes: all.value.own, free: Tree::new() };
+        let mut allocator = Self { free_bytes: all.value.own, free: Tree::new(), changes: 0 };
         allocator.free.push_next(all);
         allocator
     }
@@ -84,6 +87,9 @@ impl<'d> Allocator<'d> {
 
     /// A step towards the lowest extent that suits. True on arriving there, or past the last one.
     pub fn step_to_room(&mut self, search: &mut Search) -> bool {
+        if search.changes != self.changes {
+            (search.from, search.changes) = (0, self.changes);
+        }
         let free = &mut self.free;
         if free.is_around(search.from) {
             let candidate = match free.middle() {
@@ -106,18 +112,29 @@ impl<'d> Allocator<'d> {
         false
     }
 
-    /// Takes the bytes that [`step_to_room`](Self::step_to_room) found, and those that must be
-    /// skipped before them. Returns where the first start, and how many are skipped.
-    pub fn allocate(&mut self, search: &Search) -> Option<(usize, usize, Spare<'d>)> {
+    /// Takes the bytes that [`step_to_room`](Self::step_to_room) found, and returns their start.
+    ///
+    /// `gap` is an entry for the bytes that are skipped before them, which must be there if the
+    /// alignment can ask for that.
+    pub fn allocate(&mut self, search: &Search, gap: &mut Spare<'d>) -> Option<(usize, Spare<'d>)> {
         let extent = self.free.next_mut()?;
-        let (start, padding) = (extent.start(), search.padding(extent)?);
-        extent.value.own -= padding + search.len;
-        self.free_bytes -= padding + search.len;
-        if extent.value.own == 0 {
-            return Some((start + padding, padding, self.free.pop_next()));
+        let padding = search.padding(extent)?;
+        let (start, rest) = (extent.start() + padding, extent.value.own - padding - search.len);
+        self.free_bytes -= search.len;
+        self.changes = self.changes.wrapping_add(u32::from(padding > 0));
+        if rest > 0 {
+            extent.value.own = rest;
+        } else if padding > 0 {
+            extent.move_to(start - padding, padding);
+        } else {
+            return Some((start, self.free.pop_next()));
         }
         extent.summarise();
-        Some((start + padding, padding, None))
+        if let Some(mut skipped) = gap.take_if(|_| rest > 0 && padding > 0) {
+            skipped.move_to(start - padding, padding);
+            self.free.push_next(skipped);
+        }
+        Some((start, None))
     }
 
     /// A step towards where `extent` belongs. True on arriving there.
@@ -127,7 +144,8 @@ impl<'d> Allocator<'d> {
 
     /// Frees it where [`step_to_place`](Self::step_to_place) has arrived.
     pub fn free(&mut self, mut extent: Owned<'d, Extent<'d>>) -> [Spare<'d>; 2] {
-        self.free_bytes += extent.value.own;
+        (self.free_bytes, self.changes) =
+            (self.free_bytes + extent.value.own, self.changes.wrapping_add(1));
         let touches = self.free.previous().is_some_and(|before| before.key == extent.start());
         let before = if touches { self.free.pop_previous() } else { None };
         extent.value.own += before.as_ref().map_or(0, |before| before.value.own);

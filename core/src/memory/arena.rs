@@ -156,8 +156,8 @@ impl<'d> Arena<'d> {
         let line = self.platform().cache_line();
         let len = usize::try_from(align(size, line as u64)).unwrap_or(usize::MAX);
         let mut extent = self.extent(len)?;
-        // The bytes that are skipped for the alignment go back as an extent of their own.
-        let skipped = if alignment as usize > line { Some(self.extent(len)?) } else { None };
+        // The bytes that are skipped for the alignment stay free, as an extent of their own.
+        let mut gap = if alignment as usize > line { Some(self.extent(len)?) } else { None };
         let mut largest_free = 0;
         // The kind of memory that was asked for, and then any other that the CPU can use as well.
         for &kind in &[page, CpuPage::WriteBack, CpuPage::WriteCombine] {
@@ -167,22 +167,19 @@ impl<'d> Arena<'d> {
                     continue;
                 }
                 let base = self.bus_address(memory).0 as usize;
-                let mut search = Search { len, base, alignment: alignment as usize, from: 0 };
+                let mut search =
+                    Search { len, base, alignment: alignment as usize, from: 0, changes: 0 };
                 let mut regions =
                     self.regions_after(id, &mut |free| free.step_to_room(&mut search));
                 let Some(Region { allocator, .. }) = regions.get_mut(usize::from(id.0)) else {
                     break;
                 };
-                let Some((start, padding, _spare)) = allocator.allocate(&search) else {
+                let Some((start, _spare)) = allocator.allocate(&search, &mut gap) else {
                     largest_free = allocator.largest_free().max(largest_free);
                     continue;
                 };
                 drop(regions);
                 extent.move_to(start, len);
-                if let Some(mut skipped) = skipped.filter(|_| padding > 0) {
-                    skipped.move_to(start - padding, padding);
-                    self.give_back(id, skipped);
-                }
                 let memory = memory.clipped(start, size as usize);
                 return Ok(Block { memory, page: kind, origin: Origin::Region(id, extent) });
             }

@@ -80,7 +80,15 @@ impl<T> Gate<T> {
     #[inline]
     pub unsafe fn leave(&self, reader: Option<Reader>) -> bool {
         let share = reader.map_or(WRITING, Reader::one);
-        self.update(|state| (state - share) & !WANTED) & WANTED != 0
+        // Nobody is woken who would only be turned away again.
+        let opens = |state| match reader.map(|reader| (reader, reader.count(state))) {
+            Some((Reader::Copy, 1)) => Reader::Guard.count(state) == 0,
+            None | Some((_, 1 | COUNT_MASK)) => true,
+            Some(_) => false,
+        };
+        let before = self
+            .update(|state| if opens(state) { (state - share) & !WANTED } else { state - share });
+        opens(before) && before & WANTED != 0
     }
 
     /// The value, which readers may read and the writer may change.

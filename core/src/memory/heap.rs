@@ -5,8 +5,8 @@ use core::fmt;
 
 use super::arena::{Block, Origin};
 use super::{
-    AddressOwner, Arena, Attachment, GpuAddress, GpuRange, HeapDesc, IfObserved, Indexed, Reach,
-    Record, Shared, Table,
+    AddressOwner, Arena, Attachment, GpuAddress, GpuRange, HeapDesc, IfObserved, Indexed, Owned,
+    Reach, Record, Shared, Table,
 };
 use crate::bytes::Span;
 use crate::error::{Error, Quantity, Result};
@@ -40,6 +40,28 @@ pub(crate) struct HeapRecord<'d> {
     watcher: IfObserved<Option<(&'d dyn HeapWatcher<'d>, HeapId)>>,
     gpu_range: GpuRange,
     block: Block<'d>,
+    next_dead: Option<Owned<'d, Self>>,
+}
+
+/// Heaps whose last reference has gone at a time when no destructor may run, as that calls an
+/// observer or the memory's owner, who may panic or use the device. They go when this is dropped.
+pub(crate) struct DeadHeaps<'d>(Option<Owned<'d, HeapRecord<'d>>>);
+
+impl<'d> DeadHeaps<'d> {
+    pub const NONE: Self = Self(None);
+
+    pub fn push(&mut self, mut heap: Owned<'d, HeapRecord<'d>>) {
+        heap.next_dead = self.0.take();
+        self.0 = Some(heap);
+    }
+}
+
+impl Drop for DeadHeaps<'_> {
+    fn drop(&mut self) {
+        while let Some(mut heap) = self.0.take() {
+            self.0 = heap.next_dead.take();
+        }
+    }
 }
 
 impl Record for HeapRecord<'_> {
@@ -51,12 +73,23 @@ unsafe impl Indexed for HeapRecord<'_> {}
 
 impl Drop for HeapRecord<'_> {
     fn drop(&mut self) {
-        if let Some(&Some((watcher, id))) = self.watcher.get() {
+        /// Frees the memory even if the watcher panics.
+        struct Freeing<'a, 'd>(&'a mut HeapRecord<'d>);
+
+        impl Drop for Freeing<'_, '_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                let HeapRecord { arena, gpu_range, block, .. } = self.0;
+                arena.addresses.free(gpu_range, arena);
+                arena.count_heap_bytes(-(block.memory.len() as isize));
+                arena.free(block);
+            }
+        }
+
+        let heap = Freeing(self);
+        if let Some(&Some((watcher, id))) = heap.0.watcher.get() {
             watcher.gone(id);
         }
-        self.arena.addresses.free(&self.gpu_range, self.arena);
-        self.arena.count_heap_bytes(-(self.memory().len() as isize));
-        self.arena.free(&mut self.block);
     }
 }
 
@@ -167,6 +200,7 @@ impl<'d> Heap<'d> {
             attachment: Attachment::new(),
             watcher: IfObserved::new(None),
             gpu_range: GpuRange::new(),
+            next_dead: None,
             block,
         })?;
         // Only now that nothing can fail is anyone to hear of the heap's end.

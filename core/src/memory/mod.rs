@@ -18,7 +18,8 @@
 //! reached only through a type that a granted claim gives out. A claim covers what is touched, and
 //! of a texture, each tile that is. Queued work parks until it is its turn. A call on the CPU waits
 //! if the platform can, and otherwise gets [`Error::Busy`](crate::Error::Busy). The threads of one
-//! large copy share its claim, and write different bytes.
+//! large copy share its claim, and write different bytes. On a host, a small copy may claim its whole
+//! heap through a *lane* instead, which every other claim that could meet it closes and waits for.
 //!
 //! **Page tables** each have a reader-writer lock. A claim on a reserved resource reads its table
 //! for as long as it lasts, so the heaps that it covers stay mapped, and so stay alive.
@@ -47,8 +48,8 @@ pub(crate) use arena::Block;
 pub use arena::{MAX_REGIONS, RegionDesc, RegionId};
 pub(crate) use attachment::{Attachment, IfObserved};
 pub(crate) use gate::{Gate, Reader};
+pub(crate) use heap::{DeadHeaps, HeapRecord, HeapWatcher};
 pub use heap::{Heap, HeapId, OnRelease};
-pub(crate) use heap::{HeapRecord, HeapWatcher};
 pub use heap_desc::{HeapDesc, HeapFlags, HeapType, MemoryPool};
 pub(crate) use list::{Link, List};
 pub(crate) use pool::{Indexed, Owned, Pools, Record, Reservation, Shared, slot_size};

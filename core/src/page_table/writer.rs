@@ -9,7 +9,7 @@ use core::ops::Range;
 
 use super::{Entry, FANOUT, FANOUT_BITS, Node, PageTable, Slots, Tree, end_of_node, slot};
 use crate::error::{Error, Result};
-use crate::memory::{HeapRecord, Pools, Reach, Reservation, Table};
+use crate::memory::{DeadHeaps, HeapRecord, Pools, Reach, Reservation, Table};
 
 /// New entries for consecutive tiles.
 #[derive(Clone, Copy)]
@@ -62,10 +62,11 @@ pub(crate) struct Writer<'a, 'd> {
     needs_pruning: bool,
     /// At most this many changes have been written.
     changes: usize,
-    references: References<'d>,
+    references: References<'a, 'd>,
 }
 
-struct References<'d> {
+struct References<'a, 'd> {
+    dead: &'a mut DeadHeaps<'d>,
     pools: &'d Pools<'d>,
     reach: Reach,
     gained: Tally,
@@ -73,7 +74,8 @@ struct References<'d> {
 }
 
 impl<'d> PageTable<'d> {
-    /// Makes the changes that `changes` gives the writer, or none if `nodes` runs out.
+    /// Makes the changes that `changes` gives the writer, or none if `nodes` runs out. Heaps that
+    /// lose their last reference are added to `dead`.
     ///
     /// # Safety
     /// `changes` is called several times, and names the same tiles each time. Every heap that it
@@ -81,10 +83,11 @@ impl<'d> PageTable<'d> {
     pub unsafe fn rewrite(
         &mut self,
         nodes: &mut Reservation<'d>,
+        dead: &mut DeadHeaps<'d>,
         listener: Option<&dyn Listener>,
         changes: &dyn Fn(&mut Writer<'_, 'd>),
     ) -> Result {
-        let references = References::new(self.pools, self.reach);
+        let references = References::new(self.pools, self.reach, dead);
         let mut writer = Writer {
             table: self,
             nodes,
@@ -264,9 +267,9 @@ impl<'d> Writer<'_, 'd> {
     }
 }
 
-impl<'d> References<'d> {
-    fn new(pools: &'d Pools<'d>, reach: Reach) -> Self {
-        Self { pools, reach, gained: Tally::EMPTY, lost: Tally::EMPTY }
+impl<'a, 'd> References<'a, 'd> {
+    fn new(pools: &'d Pools<'d>, reach: Reach, dead: &'a mut DeadHeaps<'d>) -> Self {
+        Self { dead, pools, reach, gained: Tally::EMPTY, lost: Tally::EMPTY }
     }
 
     #[inline]
@@ -326,7 +329,10 @@ impl<'d> References<'d> {
         let Tally { entry, count } = core::mem::replace(&mut self.lost, Tally::EMPTY);
         if count > 0 {
             // SAFETY: each of the lost entries counted one reference, and is gone from the table.
-            drop(unsafe { self.pools.peek::<HeapRecord>(entry.heap()).release(count) });
+            let last = unsafe { self.pools.peek::<HeapRecord>(entry.heap()).release(count) };
+            if let Some(heap) = last {
+                self.dead.push(heap);
+            }
         }
     }
 }
@@ -338,7 +344,8 @@ pub(super) fn release_all<'d>(pools: &'d Pools<'d>, tree: &Tree<'d>) {
             children.iter().for_each(|child| release_all(pools, child))
         }
         Some(Slots::Entries(entries)) => {
-            let mut references = References::new(pools, Reach::NOTHING);
+            let mut dead = DeadHeaps::NONE;
+            let mut references = References::new(pools, Reach::NOTHING, &mut dead);
             references.lose_all(entries);
             references.settle();
         }

@@ -174,7 +174,7 @@ fn on_a_host_a_conflict_waits_its_turn_and_later_readers_wait_behind_it() {
     use tilemem_host::{HostMemory, waiting};
 
     with_pause_on(&HostMemory::default(), |rig, pause| {
-        let (buffer, mut seen) = (rig.buffer(b"a"), [0]);
+        let (buffer, mut seen) = (rig.buffer(&[b'a'; TILE]), [0; TILE]);
         let at_once = |call: &dyn Fn() -> Result| waiting(Some(Instant::now()), call);
         thread::scope(|scope| {
             pause.during(
@@ -192,8 +192,54 @@ fn on_a_host_a_conflict_waits_its_turn_and_later_readers_wait_behind_it() {
                     }
                 },
             );
-            assert_eq!(contents(&buffer, 0), b"c");
+            assert_eq!(&contents(&buffer, 0)[..2], b"ca");
         });
-        assert_eq!(seen, *b"a");
+        assert_same(&seen, &[b'a'; TILE]);
+    });
+}
+
+#[test]
+fn a_write_behind_a_pending_piece_ends_though_a_remap_waits_for_the_same_piece() {
+    // SAFETY: on a host, a bus address is the CPU's.
+    let engine = unsafe { dma::SimulatedEngine::new(None, 1) };
+    with_options(Options { copy_engine: Some(&engine), ..Options::DEFAULT }, |rig| {
+        let (other_queue, upload) = (rig.device.create_queue().unwrap(), rig.buffer(&[1; TILE]));
+        for _ in 0..20 {
+            let (sparse, _heap) = rig.backed(ResourceDesc::buffer(TILE_SIZE));
+            let list = rig.list(|list| list.copy_buffer_region(&sparse, 0, &upload, 0, TILE_SIZE));
+            rig.queue.execute(&list).unwrap();
+            other_queue.update_tile_mappings(&sparse, &TileUpdate::unmap(None)).unwrap();
+            upload.write_bytes(0, &[2; 4]).unwrap();
+            other_queue.wait_idle().unwrap();
+            assert_eq!(mapped(&sparse), []);
+        }
+        assert!(engine.pieces() > 0);
+    });
+}
+
+#[test]
+#[cfg(feature = "debug")]
+fn an_observer_that_panics_when_a_heap_goes_leaves_the_page_table_whole() {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+    use tilemem::observer::{Notice, Observer};
+
+    struct Panics(AtomicBool);
+
+    impl Observer for Panics {
+        fn notice<'d>(&self, _: &'d Device<'d>, notice: &Notice<'_, 'd>) {
+            assert!(!(matches!(notice, Notice::HeapGone(_)) && self.0.swap(false, Relaxed)));
+        }
+    }
+
+    let observer = Panics(AtomicBool::new(false));
+    with_options(Options { observer: Some(&observer), ..Options::DEFAULT }, |rig| {
+        let sparse = rig.reserved_buffer(3);
+        (0..3).for_each(|tile| rig.queue.map_tiles(&sparse, &[tile], &rig.heap(1), &[0]).unwrap());
+        observer.0.store(true, Relaxed);
+        let remap = || rig.queue.map_tiles(&sparse, &[0, 1, 2], &rig.heap(3), &[2, 1, 0]);
+        assert!(catch_unwind(AssertUnwindSafe(remap)).is_err());
+        assert_eq!(mapped(&sparse), [(0, 2), (1, 1), (2, 0)]);
+        let statistics = rig.device.statistics();
+        assert_eq!((statistics.heaps, statistics.used_bytes), (1, 3 * TILE_SIZE));
     });
 }

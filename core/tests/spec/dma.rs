@@ -16,12 +16,12 @@ struct Onlooker(Mutex<Vec<Vec<Run>>>);
 
 // SAFETY: it touches no memory.
 unsafe impl CopyEngine for Onlooker {
-    fn start(&self, piece: &Piece) -> Progress {
+    unsafe fn start(&self, piece: &Piece) -> Progress {
         self.0.lock().unwrap().push(piece.runs().into_iter().flatten().collect());
         Progress::Declined
     }
 
-    fn poll(&self, _: &Piece) -> Progress {
+    unsafe fn poll(&self, _: &Piece) -> Progress {
         unreachable!()
     }
 }

@@ -57,6 +57,7 @@ unsafe impl Platform for HostMemory {
     }
 
     fn acquire(&self, size: usize, alignment: usize) -> Option<NonNull<u8>> {
+        let alignment = alignment.is_power_of_two().then_some(alignment)?;
         // Pages that are never touched take no memory, so the padding costs only addresses.
         let pages = Pages::new(size.checked_add(alignment.saturating_sub(CACHE_LINE))?)?;
         let padding = pages.span().addresses().start.wrapping_neg() & (alignment - 1);

@@ -37,12 +37,14 @@ impl<'d> Granted<'_, 'd> {
             let part = unsafe { self.part(&shape) };
             let progress = match part.describe() {
                 None => Progress::Declined,
-                Some(piece) if cursor.is_pending => engine.poll(&piece),
+                // SAFETY: the cursor has not moved, so this is the piece that was started.
+                Some(piece) if cursor.is_pending => unsafe { engine.poll(&piece) },
                 Some(piece) => {
                     part.invalidate(DST);
                     part.invalidate(SRC);
                     platform.store_barrier();
-                    engine.start(&piece)
+                    // SAFETY: the queue has the engine to itself, and keeps its claim meanwhile.
+                    unsafe { engine.start(&piece) }
                 }
             };
             match progress {

@@ -17,13 +17,20 @@ use crate::units::RowBytes;
 ///
 /// # Safety
 /// The engine writes only the destination of a piece, and touches its memory only between `start`
-/// and the first answer that is not [`Progress::Pending`].
+/// and the first answer that is not [`Progress::Pending`]. A device has no destructor that could wait
+/// for it, so an engine that works in the background serves only devices whose memory is `'static`.
 pub unsafe trait CopyEngine: Sync {
-    /// Starts to move `piece`. No other piece is pending.
-    fn start(&self, piece: &Piece) -> Progress;
+    /// Starts to move `piece`.
+    ///
+    /// # Safety
+    /// No other piece is pending, and the engine may use this one's memory until it is done.
+    unsafe fn start(&self, piece: &Piece) -> Progress;
 
     /// Says how the pending `piece` is doing. It may start the next part of it.
-    fn poll(&self, piece: &Piece) -> Progress;
+    ///
+    /// # Safety
+    /// It is the piece that is pending.
+    unsafe fn poll(&self, piece: &Piece) -> Progress;
 
     /// Links the code that cuts copies into pieces only into programs that have an engine.
     #[doc(hidden)]

@@ -87,17 +87,18 @@ impl<'a> SimulatedEngine<'a> {
 
 // SAFETY: it touches a piece's own bytes, in the call that reports it as done.
 unsafe impl CopyEngine for SimulatedEngine<'_> {
-    fn start(&self, piece: &Piece) -> Progress {
+    unsafe fn start(&self, piece: &Piece) -> Progress {
         assert!(!self.cache.is_some_and(SimulatedCache::is_cleaning), "a barrier is missing");
         let mut state = self.state.lock(&Coherent);
         state.seed = state.seed.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
         state.polls_left = (state.seed >> 40) % (MAX_DELAY + 1);
         let declines = state.seed >> 62 == 0 && state.failure.is_none();
         drop(state);
-        if declines { Progress::Declined } else { self.poll(piece) }
+        // SAFETY: it has just become the pending piece.
+        if declines { Progress::Declined } else { unsafe { self.poll(piece) } }
     }
 
-    fn poll(&self, piece: &Piece) -> Progress {
+    unsafe fn poll(&self, piece: &Piece) -> Progress {
         let mut state = self.state.lock(&Coherent);
         state.is_busy = state.polls_left > 0;
         if let Some(fewer) = state.polls_left.checked_sub(1) {

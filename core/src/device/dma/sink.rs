@@ -12,7 +12,8 @@ use crate::platform::BusAddress;
 ///
 /// A call's changes are followed by one [`flush`](Self::flush), and a heap that they have unmapped
 /// keeps its memory until that has returned. A reserved resource that goes is unmapped likewise.
-/// The methods run with no lock held, on whichever thread runs the queue or drops the resource.
+/// The methods run on whichever thread runs the queue or drops the resource, with interrupts unmasked.
+/// The resource's own page table is being changed, so they must not read or copy through that.
 pub trait PageTableSink: Sync {
     /// `tiles` of the resource are now the consecutive 64 KB pages from `target` on, or unmapped.
     /// The address is a multiple of 64 KB.

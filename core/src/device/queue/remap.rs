@@ -12,7 +12,7 @@ use crate::device::dma::Announcer;
 use crate::device::observer::{Call, Stage};
 use crate::error::{Quantity, Result};
 use crate::layout::{TILE_SIZE, TileCoordinate, TileRegion, TileRegionSize, TileRuns};
-use crate::memory::{Heap, Link, List, Reader, Reservation, Table};
+use crate::memory::{DeadHeaps, Heap, Link, List, Reader, Reservation, Table};
 use crate::page_table::{Change, Entry, PageTable, Writer, nodes_spanned};
 use crate::tuning::HAS_SCATTER_LOOP;
 
@@ -229,6 +229,8 @@ impl Drop for Entered<'_, '_> {
 impl<'d> Changes<'_, 'd> {
     /// `None` if someone else has one of the page tables.
     fn apply(&self, resource: &Resource<'d>, nodes: &mut Reservation<'d>) -> Option<Result> {
+        // Declared first, so that they go after the tables have been left.
+        let mut dead = DeadHeaps::NONE;
         let other = match self {
             Self::Copy { src, .. } if *src != resource => {
                 Some(Entered::new(src, Some(Reader::Copy))?)
@@ -251,7 +253,9 @@ impl<'d> Changes<'_, 'd> {
         let announcer = Announcer::new(resource.0.device, resource.id());
         // SAFETY: the changes were checked against their resource and their heap. That is kept
         // alive by the caller's handle or by the stored one, or for a copy, by the source's entries.
-        Some(unsafe { table.rewrite(nodes, announcer.as_ref().map(Announcer::listener), &write) })
+        Some(unsafe {
+            table.rewrite(nodes, &mut dead, announcer.as_ref().map(Announcer::listener), &write)
+        })
     }
 
     /// For a copy, which depends on the source when it runs, only the tiles are meaningful.

@@ -123,6 +123,23 @@ impl Scheduler<'_> {
     }
 }
 
+/// Tasks that are woken even if the waker of one panics.
+struct Waking<'d>(List<'d, Waker>);
+
+impl Waking<'_> {
+    fn wake_all(&mut self) {
+        while let Some(task) = self.0.pop_front() {
+            task.item.wake_by_ref();
+        }
+    }
+}
+
+impl Drop for Waking<'_> {
+    fn drop(&mut self) {
+        self.wake_all();
+    }
+}
+
 fn advance(count: &AtomicU32) {
     count.store(count.load(Ordering::Relaxed).wrapping_add(1), Ordering::Release);
 }
@@ -358,10 +375,8 @@ impl<'d> Device<'d> {
         } else if let Some(task) = task {
             state.tasks.push_back(task);
             state.code.wake_tasks = |device| {
-                let mut tasks = core::mem::replace(&mut device.schedule().tasks, List::new());
-                while let Some(task) = tasks.pop_front() {
-                    task.item.wake_by_ref();
-                }
+                let tasks = core::mem::replace(&mut device.schedule().tasks, List::new());
+                Waking(tasks).wake_all();
             };
         }
         Poll::Pending

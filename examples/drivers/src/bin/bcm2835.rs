@@ -125,7 +125,7 @@ static DMA: Dma = Dma {
 
 // SAFETY: the control blocks are the piece's own runs, and `Done` follows the last one's interrupt.
 unsafe impl CopyEngine for Dma {
-    fn start(&self, piece: &Piece) -> Progress {
+    unsafe fn start(&self, piece: &Piece) -> Progress {
         let mut blocks = self.blocks.lock();
         let first = (address_of(&*blocks) | UNCACHED_ALIAS) as u32;
         let (Some(runs), mut used) = (piece.runs(), 0) else { return Progress::Declined };
@@ -149,7 +149,7 @@ unsafe impl CopyEngine for Dma {
         Progress::Pending
     }
 
-    fn poll(&self, _: &Piece) -> Progress {
+    unsafe fn poll(&self, _: &Piece) -> Progress {
         match CHANNEL.read(STATUS) {
             status if status & ERROR != 0 => Progress::Failed(status),
             _ if self.is_done.load(SeqCst) => Progress::Done,
