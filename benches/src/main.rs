@@ -13,12 +13,13 @@ mod peers;
 mod race;
 mod rig;
 mod streamer;
+mod threads;
 
 use race::Report;
 
 type Group = fn(&mut Report);
 
-const GROUPS: [(&str, Group); 18] = [
+const GROUPS: [(&str, Group); 19] = [
     ("hot", copies::hot_tiles),
     ("tiles", copies::many_tiles),
     ("images", copies::images),
@@ -34,6 +35,7 @@ const GROUPS: [(&str, Group); 18] = [
     ("owned", calls::owned_device),
     ("com", com::overhead),
     ("scaling", calls::scaling),
+    ("threads", threads::threads),
     ("growth", growth::growth),
     ("streamer", streamer::requests),
     ("baked", baked::compressed_tiles),
