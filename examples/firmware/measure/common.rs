@@ -23,6 +23,19 @@ static TABLES: Tables<{ crate::SLOTS }, { crate::SLOTS }, 16, 16, 4> = Tables::n
 pub static DEVICE: Device = Device::new(&crate::PLATFORM, &TABLES, Options::DEFAULT);
 static RAM: ConstStaticCell<[u8; 384 << 10]> = ConstStaticCell::new([0; _]);
 
+/// RGB565 in tiles of 4x4.
+pub const SMALL_TILES: Pattern = match Pattern::parse("X0 X1 y0 y1", 2, None) {
+    Ok(pattern) => pattern,
+    Err(_) => panic!("a bad pattern"),
+};
+
+pub fn use_swizzle() {
+    let (linear, tiled): (&[u8], &mut [u8]) = any((&[], &mut []));
+    if let Ok(surface) = any(&swizzle::Surface::new(&SMALL_TILES, any([320, 240, 1]))) {
+        any(&swizzle::swizzle(linear, tiled, surface));
+    }
+}
+
 /// Makes each call into the library, so that it can measure them.
 pub trait Probe {
     fn measure<T>(&mut self, name: &'static str, call: impl FnOnce() -> T) -> T;

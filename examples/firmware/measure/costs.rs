@@ -33,7 +33,8 @@ fn measure() -> Result {
     println!("stack, the deepest call: {}, in {}", stack.bytes, stack.name);
     nested_map()?;
     bookkeeping()?;
-    one_tile()
+    one_tile()?;
+    small_tiles()
 }
 
 /// 15 committed buffers, and a reserved texture with a square of 16 by 16 tiles mapped.
@@ -76,27 +77,73 @@ fn nested_map() -> Result {
     Ok(())
 }
 
+/// Some of the device's memory, as the board has no more.
+struct Scratch(Mapping<'static, Readable>);
+
+impl Scratch {
+    fn new(len: usize) -> Result<Self> {
+        let desc = ResourceDesc::buffer(len as u64);
+        device().create_committed_resource(&desc, HeapType::Readback)?.map_readable(0, ..).map(Self)
+    }
+
+    fn bytes(&mut self) -> &mut [u8] {
+        // SAFETY: the bytes are zeroed and stay mapped, and no call of the device touches them.
+        unsafe { core::slice::from_raw_parts_mut(self.0.as_ptr().as_ptr(), self.0.len() as usize) }
+    }
+}
+
+/// A frame of RGB565 into tiles of 4x4, against the loop that a driver would have for that.
+fn small_tiles() -> Result {
+    const FRAME: usize = 320 * 240 * 2;
+    let mut scratch = Scratch::new(2 * FRAME)?;
+    let (linear, tiled) = black_box(scratch.bytes().split_at_mut(FRAME));
+    linear.iter_mut().enumerate().for_each(|(at, byte)| *byte = (at % 251) as u8);
+    let plain = instructions(|| {
+        let (from, to) = (linear.as_chunks::<8>().0, tiled.as_chunks_mut::<8>().0);
+        let across = black_box(320 / 4);
+        for y in 0..from.len() / across {
+            for x in 0..across {
+                to[(y / 4 * across + x) * 4 + y % 4] = from[y * across + x];
+            }
+        }
+        Ok(())
+    })?;
+    let hash = |bytes: &[u8]| {
+        bytes.iter().fold(0_u32, |sum, &byte| sum.wrapping_mul(31) ^ u32::from(byte))
+    };
+    let expected = hash(tiled);
+    tiled.fill(0);
+    let surface = Surface::new(black_box(&common::SMALL_TILES), black_box([320, 240, 1]))?;
+    let count = instructions(|| swizzle(linear, tiled, &surface))?;
+    assert_eq!(hash(tiled), expected);
+    println!(
+        "percent of a plain loop, RGB565 into tiles of 4x4: {}",
+        (100 * count).div_ceil(plain)
+    );
+    Ok(())
+}
+
 fn one_tile() -> Result {
-    let desc = ResourceDesc::buffer(2 * TILE_SIZE);
-    let scratch = device().create_committed_resource(&desc, HeapType::Readback)?;
-    let mapping = scratch.map_readable(0, ..)?;
-    // SAFETY: the bytes are zeroed and stay mapped, and no call of the device touches them.
-    let bytes = unsafe { core::slice::from_raw_parts_mut(mapping.as_ptr().as_ptr(), 2 * TILE) };
-    let (linear, tiled) = black_box(bytes.split_at_mut(TILE));
+    let mut scratch = Scratch::new(2 * TILE + 4)?;
+    let (tiled, spare) = black_box(scratch.bytes().split_at_mut(TILE));
     let copy = instructions(|| {
-        black_box(&mut *tiled).copy_from_slice(linear);
+        black_box(&mut *tiled).copy_from_slice(&spare[..TILE]);
         Ok(())
     })?;
     println!("instructions, copy_from_slice of 64 KB: {copy}");
 
     // The worst element size of each: 1 to 16 bytes.
-    let [mut there, mut back, mut through_device] = [0; 3];
+    let [mut there, mut back, mut through_device, mut percent_if_off] = [0; 4];
     let mut stack = DeepestCall { name: "", bytes: 0 };
     use Format::*;
     for (bits, format) in (0..).zip([R8_UINT, R16_UINT, R32_UINT, R32G32_UINT, R32G32B32A32_UINT]) {
         let pattern = Pattern::standard_2d(black_box(1 << bits))?;
         let surface = Surface::new(&pattern, pattern.tile())?;
-        there = instructions(|| swizzle(linear, tiled, &surface))?.max(there);
+        let off = instructions(|| swizzle(&spare[2..][..TILE], tiled, &surface))?;
+        let linear = &mut spare[..TILE];
+        let aligned = instructions(|| swizzle(linear, tiled, &surface))?;
+        (there, percent_if_off) =
+            (aligned.max(there), (100 * off).div_ceil(aligned).max(percent_if_off));
         back = instructions(|| unswizzle(tiled, linear, &surface))?.max(back);
 
         let [width, height, _] = pattern.tile();
@@ -107,6 +154,7 @@ fn one_tile() -> Result {
         through_device = instructions(|| texture.write_tiles(&tile, &*linear))?.max(through_device);
         stack.call("write_tiles", || texture.write_tiles(&tile, &*linear));
     }
+    println!("percent of an aligned tile, one whose source is 2 bytes off: {percent_if_off}");
     println!("stack, write_tiles: {}", stack.bytes);
     for (name, count) in [("swizzle", there), ("unswizzle", back), ("write_tiles", through_device)]
     {

@@ -1,5 +1,6 @@
 //! A program whose size is what counts. `USES` says at build time how much of the library it calls,
-//! from 0 for nothing to 5 for everything. With `NO_PANICS`, it links only if it cannot panic.
+//! from 0 for nothing to 5 for everything. `SWIZZLE` adds that function. With `NO_PANICS`, it links
+//! only if it cannot panic.
 #![no_std]
 #![no_main]
 
@@ -16,6 +17,9 @@ const USES: u8 = match option_env!("USES") {
 #[common::entry]
 fn main() -> ! {
     common::make_calls(&mut common::Plain, USES);
+    if const { option_env!("SWIZZLE").is_some() } {
+        common::use_swizzle();
+    }
     semihosting::process::exit(0)
 }
 
