@@ -19,6 +19,7 @@ test: $(VENV)/built
 	$(BIN)/pytest -q
 
 lint: $(VENV)/built
+	.ci/layers
 	cargo fmt --all --check
 	cargo fmt --check --manifest-path examples/gpu-allocator/Cargo.toml
 	cargo clippy --locked --workspace --all-targets -- -D warnings

@@ -206,7 +206,8 @@ impl<'a> Copier<'a> {
     #[inline(never)]
     fn realign(&mut self, tiles: &TiledView<'a>, rows: Rows<'a>, size: [u32; 3]) {
         let (offset, len) = tiles.placement.range(tiles.corner, size);
-        let Some(span) = tiles.memory.span(offset, len).filter(|_| self.share.includes(rows.span)) else {
+        let Some(span) = tiles.memory.span(offset, len).filter(|_| self.share.includes(rows.span))
+        else {
             return self.move_cut(Direction::FromTiles, tiles, rows, size);
         };
         self.flush(None);
@@ -215,21 +216,37 @@ impl<'a> Copier<'a> {
             // Room is left for each byte of a pattern to stand for three.
             let room = (scratch.len() as u32 / tiles.placement.unit()).ilog2() as u8;
             let [_, y_bits, z_bits] = tiles.placement.pattern.block;
-            let x_bits = (size[0].next_power_of_two().ilog2() as u8).min(room - y_bits.max(2) - z_bits);
-            tiles.for_each_cut(size, [x_bits, room - x_bits - z_bits, z_bits], |position, tiles, size| {
-                let (staged, rows) = (Rows { span: scratch, pitch: packed_pitch(size) }, rows.part(position, size));
-                // SAFETY: `span` holds the tiles of the whole cut, and `part` checks the stack's rows.
-                // This copier may use the bytes, and the transfer writes all that is read after it.
-                unsafe {
-                    let transfer = Transfer::new(Direction::FromTiles, tiles, span, offset, staged.part([0; 3], size), size);
-                    move_box(Some(kernel), &transfer, Stores::Cached);
-                    for_each_run(size, [rows.pitch, staged.pitch], |[to, from], len| {
-                        let (dst, src) = (rows.span.part(to, len), Some(scratch.part(from, len)));
-                        kernel.stream(&Move::Bytes { dst, src }, Some(ahead.into()));
-                        ahead = ahead.wrapping_add(len as usize);
-                    });
-                }
-            });
+            let x_bits =
+                (size[0].next_power_of_two().ilog2() as u8).min(room - y_bits.max(2) - z_bits);
+            tiles.for_each_cut(
+                size,
+                [x_bits, room - x_bits - z_bits, z_bits],
+                |position, tiles, size| {
+                    let (staged, rows) = (
+                        Rows { span: scratch, pitch: packed_pitch(size) },
+                        rows.part(position, size),
+                    );
+                    // SAFETY: `span` holds the tiles of the whole cut, and `part` checks the stack's rows.
+                    // This copier may use the bytes, and the transfer writes all that is read after it.
+                    unsafe {
+                        let transfer = Transfer::new(
+                            Direction::FromTiles,
+                            tiles,
+                            span,
+                            offset,
+                            staged.part([0; 3], size),
+                            size,
+                        );
+                        move_box(Some(kernel), &transfer, Stores::Cached);
+                        for_each_run(size, [rows.pitch, staged.pitch], |[to, from], len| {
+                            let (dst, src) =
+                                (rows.span.part(to, len), Some(scratch.part(from, len)));
+                            kernel.stream(&Move::Bytes { dst, src }, Some(ahead.into()));
+                            ahead = ahead.wrapping_add(len as usize);
+                        });
+                    }
+                },
+            );
         });
     }
 

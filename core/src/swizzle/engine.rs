@@ -26,7 +26,9 @@ pub trait Workers: Sync {
         let next = AtomicUsize::new(0);
         let job = || {
             let shares = core::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-            shares.take_while(|&index| index < count).for_each(|index| copy(Share { index, count }));
+            shares
+                .take_while(|&index| index < count)
+                .for_each(|index| copy(Share { index, count }));
         };
         self.run(threads, &job);
         // Nothing is left unless the host could not run the job at all.

@@ -144,7 +144,8 @@ pub(super) const fn build_standard(element: u8, samples: u8, is_volume: bool) ->
 
 const fn morton(axes: &[usize], element_bytes: u32, side: u32) -> Result {
     let element = attempt!(sized(element_bytes));
-    let len = element as u32 + axes.len() as u32 * attempt!(parameter(side, 1 << 15, PatternError::Side(side)));
+    let len = element as u32
+        + axes.len() as u32 * attempt!(parameter(side, 1 << 15, PatternError::Side(side)));
     if len == 0 || len > MAX_TILE_BITS as u32 {
         return Err(PatternError::Length);
     }
@@ -160,6 +161,10 @@ const fn sized(element_bytes: u32) -> core::result::Result<u8, PatternError> {
 }
 
 /// The logarithm of `value`, which must be a power of two up to `limit`.
-const fn parameter(value: u32, limit: u32, error: PatternError) -> core::result::Result<u32, PatternError> {
+const fn parameter(
+    value: u32,
+    limit: u32,
+    error: PatternError,
+) -> core::result::Result<u32, PatternError> {
     if value.is_power_of_two() && value <= limit { Ok(value.ilog2()) } else { Err(error) }
 }

@@ -33,7 +33,8 @@ pub(super) unsafe fn copy(transfer: &Transfer) {
     };
     let ([left, top, _], [width, height, _]) = (transfer.corner, transfer.size);
     let (pattern, pitch) = (transfer.pattern, transfer.pitch[0]);
-    let has_fours = transfer.blocks == Blocks::Transposed && transfer.is_aligned(align_of::<Words>());
+    let has_fours =
+        transfer.blocks == Blocks::Transposed && transfer.is_aligned(align_of::<Words>());
     let to_tiles = transfer.direction == Direction::ToTiles;
     let mut x = left;
     while x < left + width {
@@ -41,7 +42,9 @@ pub(super) unsafe fn copy(transfer: &Transfer) {
         let longest = (1 << transfer.run_bits) | x | 1 << (31 - (end - x).leading_zeros());
         let (bits, mut flip) = (longest.trailing_zeros() as u8, 0);
         let mut runs = heapless::Vec::<_, LISTED_RUNS>::new();
-        while end - x >= 1 << bits && runs.push(if to_tiles { [flip, x - left] } else { [x - left, flip] }).is_ok() {
+        while end - x >= 1 << bits
+            && runs.push(if to_tiles { [flip, x - left] } else { [x - left, flip] }).is_ok()
+        {
             x += 1 << bits;
             if bits < transfer.run_bits {
                 break;
@@ -54,9 +57,14 @@ pub(super) unsafe fn copy(transfer: &Transfer) {
             let (column, mut y) = (transfer.along(slab, 0, start), top);
             while y < top + height {
                 let is_four = has_fours && y % 4 == 0 && y + 4 <= top + height;
-                let (kernel, y_bits, late) = if is_four { (four_rows as RowKernel, 2, CELL) } else { (one_row, 0, 0) };
+                let (kernel, y_bits, late) =
+                    if is_four { (four_rows as RowKernel, 2, CELL) } else { (one_row, 0, 0) };
                 let linear = End { start: row.wrapping_add(late), offset: 0, step: pitch };
-                let tiled = End { start: transfer.along(column, 1, y).wrapping_add(late), offset, step: CELL };
+                let tiled = End {
+                    start: transfer.along(column, 1, y).wrapping_add(late),
+                    offset,
+                    step: CELL,
+                };
                 let (dst, src) = if to_tiles { (&tiled, &linear) } else { (&linear, &tiled) };
                 // SAFETY: the strip's runs of these rows lie in the box, and are as the kernel needs.
                 unsafe { kernel(dst, src, &runs) };
@@ -105,7 +113,8 @@ unsafe fn row<const LEN: usize>(&dst: &End, &src: &End, runs: &[[u32; 2]]) {
         let (to, from) = (dst.run(dst_flip, unit), src.run(src_flip, unit));
         macro_rules! copy {
             ($type:ty, $at:expr) => {
-                (*to.add($at).cast::<Unaligned<$type>>()).0 = (*from.add($at).cast::<Unaligned<$type>>()).0
+                (*to.add($at).cast::<Unaligned<$type>>()).0 =
+                    (*from.add($at).cast::<Unaligned<$type>>()).0
             };
         }
         // SAFETY: these are the `LEN` bytes of one of the caller's runs.
