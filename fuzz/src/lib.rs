@@ -11,16 +11,21 @@ pub struct Notation(Vec<[u32; 4]>);
 
 impl Notation {
     /// `text` is well formed.
-    pub fn new(text: &str) -> Self {
+    pub fn new(text: &str, element_bytes: u32) -> Self {
+        let element_bits = element_bytes.ilog2();
         let masks = |word: &str| {
             let mut masks = [0; 4];
             for term in word.split('^') {
-                let axis = AXES.iter().position(|&letter| term.starts_with(letter)).unwrap();
-                masks[axis] ^= 1 << term[1..].parse::<u32>().unwrap();
+                let name = term.to_lowercase();
+                let axis = AXES.iter().position(|&letter| name.starts_with(letter)).unwrap();
+                let first = if term.starts_with('X') { element_bits } else { 0 };
+                masks[axis] ^= 1 << (first + term[1..].parse::<u32>().unwrap());
             }
             masks
         };
-        Self(text.split_whitespace().map(masks).collect())
+        let unlisted = if text.contains('X') && !text.contains('x') { element_bits } else { 0 };
+        let bytes = (0..unlisted).map(|bit| [1 << bit, 0, 0, 0]);
+        Self(bytes.chain(text.split_whitespace().map(masks)).collect())
     }
 
     /// The offset in its tile of `[byte column, row, slice, sample]`.

@@ -16,7 +16,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let choices = &mut Choices::new(input);
     let (text, bytes, tile) = choose_pattern(choices);
     if let Ok(pattern) = Pattern::parse(&text, bytes, Some(tile)) {
-        check_box(choices, &pattern, &Notation::new(&text));
+        check_box(choices, &pattern, &Notation::new(&text, bytes));
     }
 });
 

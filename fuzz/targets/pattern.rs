@@ -26,7 +26,7 @@ fn check(pattern: &Pattern, text: &str, stated_tile: Option<[u32; 3]>) {
     assert_eq!(Pattern::parse(&pattern.to_string(), bytes, Some(tile)).as_ref(), Ok(pattern));
 
     // Both are linear, so they agree everywhere if they agree on each bit.
-    let notation = Notation::new(text);
+    let notation = Notation::new(text, bytes);
     for bit in (0..20).map(|bit| 1 << bit) {
         for [x, y, z, sample] in [[bit, 0, 0, 0], [0, bit, 0, 0], [0, 0, bit, 0], [0, 0, 0, bit]] {
             let expected = notation.offset([x * bytes, y, z, sample]);

@@ -27,9 +27,6 @@ const LONG_CUT_BITS: u8 = 18;
 /// where it has this many bytes.
 const BAND_BITS: u8 = 20;
 
-/// Shorter stretches of an unaligned row have too many partial lines to gain from streaming.
-const LONG_ROW_BITS: u8 = 10;
-
 /// The part of a copy that one thread does.
 ///
 /// Work is shared out by destination address. So two tiles that are mapped to the same memory go
@@ -152,15 +149,7 @@ impl<'a> Copier<'a> {
             Memory::Flat(_) if SPECIALISES_LOOPS => self.cut_bits(direction, tiles, size[0]),
             _ => tiles.tile_bits(),
         };
-        let is_unaligned = !(rows.span.addresses().start as u64 | rows.pitch[0]).is_multiple_of(16);
-        let is_realigned = self.stores.are_streamed()
-            && direction == Direction::FromTiles
-            && is_unaligned
-            && bits[0] >= LONG_ROW_BITS;
         tiles.for_each_cut(size, bits, |position, tiles, size| {
-            if is_realigned {
-                return self.realign(tiles, rows.part(position, size), size);
-            }
             self.move_cut(direction, tiles, rows.part(position, size), size);
         });
     }
@@ -199,55 +188,6 @@ impl<'a> Copier<'a> {
             bits[1] += spare(bits).min(LONG_CUT_BITS.saturating_sub(bits[0] + bits[1]));
         }
         bits.map(|bits| bits.min(MAX_TILE_BITS as u8))
-    }
-
-    /// Streams a cut out of tiles into rows that streaming stores are not aligned for. A few rows at
-    /// a time go to the stack, and from there in whole lines, while the next cut is prefetched.
-    #[inline(never)]
-    fn realign(&mut self, tiles: &TiledView<'a>, rows: Rows<'a>, size: [u32; 3]) {
-        let (offset, len) = tiles.placement.range(tiles.corner, size);
-        let Some(span) = tiles.memory.span(offset, len).filter(|_| self.share.includes(rows.span))
-        else {
-            return self.move_cut(Direction::FromTiles, tiles, rows, size);
-        };
-        self.flush(None);
-        let (kernel, mut ahead) = (self.kernel.unwrap_or_else(Kernel::best), span.addresses().end);
-        with_scratch(|scratch| {
-            // Room is left for each byte of a pattern to stand for three.
-            let room = (scratch.len() as u32 / tiles.placement.unit()).ilog2() as u8;
-            let [_, y_bits, z_bits] = tiles.placement.pattern.block;
-            let x_bits =
-                (size[0].next_power_of_two().ilog2() as u8).min(room - y_bits.max(2) - z_bits);
-            tiles.for_each_cut(
-                size,
-                [x_bits, room - x_bits - z_bits, z_bits],
-                |position, tiles, size| {
-                    let (staged, rows) = (
-                        Rows { span: scratch, pitch: packed_pitch(size) },
-                        rows.part(position, size),
-                    );
-                    // SAFETY: `span` holds the tiles of the whole cut, and `part` checks the stack's rows.
-                    // This copier may use the bytes, and the transfer writes all that is read after it.
-                    unsafe {
-                        let transfer = Transfer::new(
-                            Direction::FromTiles,
-                            tiles,
-                            span,
-                            offset,
-                            staged.part([0; 3], size),
-                            size,
-                        );
-                        move_box(Some(kernel), &transfer, Stores::Cached);
-                        for_each_run(size, [rows.pitch, staged.pitch], |[to, from], len| {
-                            let (dst, src) =
-                                (rows.span.part(to, len), Some(scratch.part(from, len)));
-                            kernel.stream(&Move::Bytes { dst, src }, Some(ahead.into()));
-                            ahead = ahead.wrapping_add(len as usize);
-                        });
-                    }
-                },
-            );
-        });
     }
 
     /// Moves a box whose tiles are contiguous, or all missing.

@@ -52,8 +52,8 @@ impl Shuffle for uint8x16_t {
     }
 
     #[inline(always)]
-    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, _: bool) {
-        self.store(cell(0));
+    unsafe fn store_lane(self, _: usize, to: *mut u8, _: bool) {
+        self.store(to);
     }
 
     #[inline(always)]

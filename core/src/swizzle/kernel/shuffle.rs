@@ -30,7 +30,7 @@
 use heapless::Vec;
 
 use super::vector::{CELL, LINE, Shuffle, unrolled};
-use super::walk::Pace;
+use super::walk::{Pace, ROWS_AHEAD};
 use super::{Direction, Transfer};
 use crate::swizzle::pattern::{BATCH_BITS, CELL_BITS, MAX_BLOCK_BITS, STREAMED_RUN};
 
@@ -234,6 +234,8 @@ impl Plan {
             _ => None,
         };
         let stream = ahead.is_some() && transfer.destination_alignment().is_multiple_of(CELL);
+        let rows_ahead = (ahead.is_some() && !stream && !TO_TILES)
+            .then(|| transfer.pitch[0].wrapping_mul(ROWS_AHEAD));
         let (mut x, mut strip) = (transfer.corner[0], Strip::new());
         while x < transfer.corner[0] + transfer.size[0] {
             let start = x;
@@ -256,6 +258,7 @@ impl Plan {
                                 tiled,
                                 offset ^ flip,
                                 stream,
+                                rows_ahead,
                             )
                         }
                     }
@@ -264,7 +267,8 @@ impl Plan {
         }
     }
 
-    /// Moves the batch that starts at `linear`, and at `offset` from `tiled`.
+    /// Moves the batch that starts at `linear`, and at `offset` from `tiled`. It prefetches
+    /// the rows that are `rows_ahead` bytes further on.
     #[inline(always)]
     unsafe fn move_batch<V: Shuffle, const SETS: usize, const N: usize, const TO_TILES: bool>(
         &self,
@@ -272,6 +276,7 @@ impl Plan {
         tiled: *mut u8,
         offset: u32,
         stream: bool,
+        rows_ahead: Option<usize>,
     ) {
         // Each address is made from an earlier one, which measures faster than a table of them.
         let address = |in_tiles: bool, cell: usize, known: &mut [usize; 1 << MAX_CELL_BITS]| {
@@ -331,15 +336,28 @@ impl Plan {
                     }
                 }
             }
+            if !TO_TILES && let Some(distance) = rows_ahead {
+                for_each_vector!(false, |_it, at| V::prefetch(at[0].addr().wrapping_add(distance)));
+            }
+            // Set by set, which finishes each line before the next, as streaming stores need.
+            macro_rules! store_cells {
+                ($stream:literal) => {{
+                    let known = &mut [0; _];
+                    for four in 0..fours {
+                        unrolled!(set in SETS, step 1, {
+                            for cell in 0..N {
+                                let to = address(TO_TILES, 4 * (four * N + cell) + set, known);
+                                vectors[four][set / V::LANES][cell].store_lane(set % V::LANES, to, $stream);
+                            }
+                        });
+                    }
+                }};
+            }
             match (is_adjacent(TO_TILES), stream) {
                 (true, false) => for_each_vector!(TO_TILES, |it, at| it.store(at[0])),
                 (true, true) => for_each_vector!(TO_TILES, |it, at| it.stream(at[0])),
-                (false, false) => {
-                    for_each_vector!(TO_TILES, |it, at| it.scatter(|lane| at[lane], false))
-                }
-                (false, true) => {
-                    for_each_vector!(TO_TILES, |it, at| it.scatter(|lane| at[lane], true))
-                }
+                (false, false) => store_cells!(false),
+                (false, true) => store_cells!(true),
             }
         }
     }

@@ -57,8 +57,8 @@ pub(super) trait Shuffle: Vector {
     /// Loads lane `i` from `cell(i)`.
     unsafe fn gather(cell: impl Fn(usize) -> *const u8) -> Self;
 
-    /// Stores lane `i` at `cell(i)`, past the cache if `stream`, which needs multiples of 16.
-    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool);
+    /// Stores one lane, past the cache if `stream`, for which `to` must be a multiple of 16.
+    unsafe fn store_lane(self, lane: usize, to: *mut u8, stream: bool);
 
     /// The same cell in every lane.
     #[inline(always)]

@@ -22,6 +22,10 @@ const WINDOWS_FROM: u64 = 16 << 10;
 /// steps measures a quarter faster, probably as the CPU then does not prefetch past the ends of rows.
 const IRREGULAR: [usize; 16] = [0, 9, 3, 6, 14, 2, 11, 7, 12, 5, 15, 1, 8, 13, 4, 10];
 
+/// Rows that are not aligned for streaming stores have to be read before they are written. A large
+/// copy asks for them this many rows early.
+pub(super) const ROWS_AHEAD: usize = 8;
+
 /// Where a copy's bytes are likely to be.
 #[derive(Clone, Copy)]
 pub(super) enum Pace<'a> {
@@ -49,6 +53,7 @@ pub(super) fn for_each_block<V: Vector>(
         Pace::Streamed(&(mut ahead)) => {
             let lines = 1 << (usize::from(block[0] + block[1] + block[2]) - LINE_BITS);
             let stream = transfer.destination_alignment().is_multiple_of(CELL);
+            let (pitch, writes_cold_rows) = (transfer.pitch[0], !stream && direction == FromTiles);
             walk_windows(
                 transfer,
                 block,
@@ -56,6 +61,9 @@ pub(super) fn for_each_block<V: Vector>(
                 #[inline(always)]
                 |at, group, offset| {
                     ahead.advance::<V>(lines);
+                    if writes_cold_rows {
+                        unrolled!(row in 4, step 1, { V::prefetch(at.addr().wrapping_add(pitch.wrapping_mul(ROWS_AHEAD + row))) });
+                    }
                     visit(at, group, offset, direction, stream);
                 },
             );
@@ -102,22 +110,26 @@ fn walk_windows(
 fn walk(transfer: &Transfer, block: [u8; 3], mut visit: impl FnMut(*mut u8, *mut u8, u32)) {
     let (left, right, x_bits) =
         (transfer.corner[0], transfer.corner[0] + transfer.size[0], block[0]);
-    let pattern = transfer.pattern;
+    let (pattern, first_group, first_end) =
+        (transfer.pattern, transfer.distance(0, left), transfer.end_of_group(left));
     transfer.for_each_row(
         left,
         block,
         #[inline(always)]
         |mut linear, groups, mut offset| {
-            let mut x = left;
-            while x < right {
-                let (group, end) = (transfer.along(groups, 0, x), transfer.end_of_group(x));
-                while x < end {
-                    visit(linear, group, offset);
-                    x += 1 << x_bits;
-                    offset ^= pattern.step(0, x_bits, x);
-                    linear = linear.wrapping_add(1 << x_bits);
+            let (mut x, mut group, mut end) = (left, groups.wrapping_add(first_group), first_end);
+            loop {
+                visit(linear, group, offset);
+                x += 1 << x_bits;
+                if x == right {
+                    break;
                 }
-                offset &= transfer.offset_mask;
+                offset ^= pattern.step(0, x_bits, x);
+                linear = linear.wrapping_add(1 << x_bits);
+                if x == end {
+                    (group, end) = (transfer.along(groups, 0, x), transfer.end_of_group(x));
+                    offset &= transfer.offset_mask;
+                }
             }
         },
     );

@@ -94,8 +94,8 @@ impl Shuffle for __m128i {
     }
 
     #[inline(always)]
-    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool) {
-        if stream { stream_lane(self, cell(0)) } else { self.store(cell(0)) }
+    unsafe fn store_lane(self, _: usize, to: *mut u8, stream: bool) {
+        if stream { stream_lane(self, to) } else { self.store(to) }
     }
 
     #[inline(always)]
@@ -161,9 +161,13 @@ impl Shuffle for __m256i {
     }
 
     #[inline(always)]
-    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool) {
-        _mm256_castsi256_si128(self).scatter(|_| cell(0), stream);
-        _mm256_extracti128_si256::<1>(self).scatter(|_| cell(1), stream);
+    unsafe fn store_lane(self, lane: usize, to: *mut u8, stream: bool) {
+        let half = if lane == 0 {
+            _mm256_castsi256_si128(self)
+        } else {
+            _mm256_extracti128_si256::<1>(self)
+        };
+        half.store_lane(0, to, stream);
     }
 
     #[inline(always)]
@@ -229,9 +233,13 @@ impl Shuffle for __m512i {
     }
 
     #[inline(always)]
-    unsafe fn scatter(self, cell: impl Fn(usize) -> *mut u8, stream: bool) {
-        _mm512_castsi512_si256(self).scatter(&cell, stream);
-        _mm512_extracti64x4_epi64::<1>(self).scatter(|lane| cell(2 + lane), stream);
+    unsafe fn store_lane(self, lane: usize, to: *mut u8, stream: bool) {
+        let half = if lane < 2 {
+            _mm512_castsi512_si256(self)
+        } else {
+            _mm512_extracti64x4_epi64::<1>(self)
+        };
+        half.store_lane(lane % 2, to, stream);
     }
 
     #[inline(always)]

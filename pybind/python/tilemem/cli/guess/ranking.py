@@ -55,7 +55,7 @@ class Guess:
 
 def rank(data: bytes, dumps: list[Dump], count: int) -> list[Guess]:
     """The `count` least rough pictures. Of equals, the first in `dumps` wins."""
-    used = np.count_nonzero(np.frombuffer(data, np.uint8))
+    used = int(np.count_nonzero(np.frombuffer(data, np.uint8)))
     guesses: dict[tuple[object, ...], Guess] = {}
     for dump in dumps:
         linear = dump.unswizzle(data)
@@ -86,8 +86,9 @@ def _roughness(dump: Dump, linear: bytes, used: int, sample: int) -> float:
 def _sample(
     layout: tm.SurfaceLayout, values: NDArray[np.uint8], count: int
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """About `count` elements, each with its neighbours to the right and below, and for how many each
-    stands. Elements that differ from a neighbour are sampled apart, as a picture may have few.
+    """About `count` elements, their neighbours to the right and below, and the weight of each.
+
+    Elements that differ from a neighbour are sampled apart, as a picture may have few.
     """
     size, rng = layout.block.bytes, np.random.default_rng(0)
     word = math.gcd(size, 8)
@@ -116,7 +117,7 @@ def _sample(
 
 
 def _bits(elements: NDArray[np.void], format: tm.TextureFormat) -> NDArray[np.float64]:
-    """For three rows of elements, the first and its two neighbours: the mean cost of each channel."""
+    """The mean cost of a channel in each element of the first row. The others are neighbours."""
     (width, height), count = format.block, elements.shape[1]
     size = ACROSS * width, elements.size // ACROSS * height
     image = _levels(tm.Texture.from_linear(elements.tobytes(), format, size), format)
@@ -139,4 +140,4 @@ def _levels(texture: tm.Texture, format: tm.TextureFormat) -> NDArray[np.uint8]:
     if "FLOAT" not in format.name and "BC6H" not in format.name:
         return texture.decode(dtype=np.uint8)
     halves = np.fmin(np.abs(texture.decode(dtype=np.float32)), 65504).astype(np.float16)
-    return (halves.view(np.uint16) >> 7).astype(np.uint8)
+    return np.asarray(halves.view(np.uint16) >> 7, np.uint8)
