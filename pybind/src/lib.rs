@@ -1,5 +1,5 @@
 //! `tilemem._native`: converts arguments and owns Python's side of memory and threads.
-//! No rule of the model lives here. The stubs in `_native.pyi` document every name.
+//! No rule of the model lives here. The `///` comments of exported items are their docstrings.
 //!
 //! PyO3 shows a default such as `U32(0)` as `...`, so those methods spell out a `text_signature`.
 

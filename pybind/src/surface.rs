@@ -27,6 +27,10 @@ impl From<SurfaceError> for Error {
 }
 
 /// Where every byte of a console's or a Linux driver's surface lies.
+///
+/// `layout` is a name that `layouts()` lists, or a DRM modifier. `size` is in texels, and
+/// `mip_levels=0` is a full chain. The linear form is tightly packed: layer by layer, each with its
+/// mips from the largest.
 #[pyclass(module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct SurfaceLayout(surface::SurfaceLayout);
@@ -90,6 +94,9 @@ impl SurfaceLayout {
         Ok(Self(surface::SurfaceLayout::new(kind, &desc)?))
     }
 
+    /// Rearranges the linear form, or only `box` of one `mip` and `layer`.
+    ///
+    /// The rest is zero in new bytes, and untouched in `out`. The pitches describe the linear side.
     #[pyo3(signature = (data, out=None, *, mip=None, layer=None, r#box=None, row_pitch=None, depth_pitch=None, threads=None, kernel=None))]
     #[allow(clippy::too_many_arguments)]
     fn swizzle<'py>(
@@ -108,6 +115,9 @@ impl SurfaceLayout {
         with_engine(threads, kernel, |engine| self.convert(data, Side::Linear, out, engine, part))
     }
 
+    /// Rearranges the swizzled surface, or `box` of one `mip` and `layer`, into linear rows.
+    ///
+    /// It is the inverse of `swizzle`. `data` has exactly `swizzled_bytes`.
     #[pyo3(signature = (data, out=None, *, mip=None, layer=None, r#box=None, row_pitch=None, depth_pitch=None, threads=None, kernel=None))]
     #[allow(clippy::too_many_arguments)]
     fn unswizzle<'py>(
@@ -126,6 +136,7 @@ impl SurfaceLayout {
         with_engine(threads, kernel, |engine| self.convert(data, Side::Swizzled, out, engine, part))
     }
 
+    /// Where a mip of a layer lies, in the swizzled surface and in the linear form.
     #[pyo3(signature = (mip=U32(0), layer=U32(0)), text_signature = "($self, mip=0, layer=0)")]
     fn subresource<'py>(&self, py: Python<'py>, mip: U32, layer: U32) -> Result<Bound<'py, PyAny>> {
         let surface::SurfaceSubresource { texels, elements, linear, swizzled } =
@@ -141,63 +152,76 @@ impl SurfaceLayout {
         Ok(call_python(py, "_surfaces", "SurfaceSubresource", fields)?)
     }
 
+    /// Where a byte of the element at `position` lies in the swizzled surface.
     #[pyo3(signature = (position, mip=U32(0), layer=U32(0), *, byte=U32(0)))]
     #[pyo3(text_signature = "($self, position, mip=0, layer=0, *, byte=0)")]
     fn address(&self, position: Position, mip: U32, layer: U32, byte: U32) -> Result<u64> {
         Ok(self.0.address(mip.0, layer.0, position.0, byte.0)?)
     }
 
+    /// Raises unless `length` is `swizzled_bytes`, and names a change that would fit it.
     fn check_length(&self, length: U64) -> Result {
         Ok(self.0.check_length(Side::Swizzled, length.0)?)
     }
 
+    /// The name of the layout.
     #[getter]
     fn name(&self) -> String {
         self.0.kind().to_string()
     }
 
+    /// The layout's DRM format modifier, or None if it has none.
     #[getter]
     fn modifier(&self) -> Option<u64> {
         self.0.kind().modifier()
     }
 
+    /// The size of one element of the format, in bytes and in texels.
     #[getter]
     fn block<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let Block { bytes, width, height } = self.0.desc().block;
         call_python(py, "_surfaces", "Block", (bytes, width, height))
     }
 
+    /// The width, height and depth of mip 0, in texels.
     #[getter]
     fn size(&self) -> (u32, u32, u32) {
         triple(self.0.desc().size.0)
     }
 
+    /// The number of mip levels.
     #[getter]
     fn mip_levels(&self) -> u32 {
         self.0.desc().mip_levels
     }
 
+    /// The number of array layers.
     #[getter]
     fn array_size(&self) -> u32 {
         self.0.desc().array_size
     }
 
+    /// The layout's options that were given to the constructor, by name.
     #[getter]
     fn options<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let set = |&option: &LayoutOption| Some((option.name(), self.0.desc().option(option)?));
         LayoutOption::ALL.iter().filter_map(set).into_py_dict(py)
     }
 
+    /// The bytes in a row of elements on the tiled side, as DRM reports it. None for
+    /// consoles.
     #[getter]
     fn pitch(&self) -> Option<u32> {
         self.0.pitch()
     }
 
+    /// The size of the swizzled surface in bytes, with its padding.
     #[getter]
     fn swizzled_bytes(&self) -> u64 {
         self.0.swizzled_bytes()
     }
 
+    /// The size of the tightly packed linear form in bytes.
     #[getter]
     fn linear_bytes(&self) -> u64 {
         self.0.linear_bytes()

@@ -12,7 +12,11 @@ use crate::convert::{
 use crate::error::{Error, Result};
 use crate::layout::TexelBox;
 
-/// How the bytes of a tile are arranged.
+/// How the bytes of a tile are arranged: what goes into each bit of the offset, bit 0 first.
+///
+/// `X` is the column in elements, `y` the row, `z` the slice, `s` the sample, and `^` is XOR, as in
+/// `"X0 y0 X1^y1 y1"`. `x` is the column in bytes, and a pattern that names it lists every bit.
+/// `tile` is needed when XOR terms fit several shapes, and to confirm that `x` splits an element.
 #[pyclass(module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct Pattern(pub tilemem::Pattern);
@@ -36,6 +40,10 @@ impl Pattern {
         )?))
     }
 
+    /// The pattern of a function from `x, y`, or `x, y, z`, to an element's byte offset.
+    ///
+    /// `size` is one tile, or an image that is an odd number of tiles wide. Every element is
+    /// checked, and if there is no pattern the error says why.
     #[staticmethod]
     fn infer(
         address: &Bound<'_, PyAny>,
@@ -59,46 +67,57 @@ impl Pattern {
         failure.map_or_else(|| Ok(Self(pattern?)), |error| Err(error.into()))
     }
 
+    /// Direct3D's 64 KB standard swizzle for 2D textures.
     #[staticmethod]
     fn standard_2d(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::standard_2d(element_bytes.0)?))
     }
 
+    /// Direct3D's 64 KB standard swizzle for volumes.
     #[staticmethod]
     fn standard_3d(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::standard_3d(element_bytes.0)?))
     }
 
+    /// The vendors' extension of the standard swizzle to 2, 4, 8 or 16 samples.
     #[staticmethod]
     fn standard_msaa(element_bytes: U32, samples: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::standard_msaa(element_bytes.0, samples.0)?))
     }
 
+    /// Intel TileX: a 4 KB tile of 512 bytes by 8 rows.
     #[staticmethod]
     fn intel_tile_x(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::intel_tile_x(element_bytes.0)?))
     }
 
+    /// Intel TileY: a 4 KB tile of 128 bytes by 32 rows.
     #[staticmethod]
     fn intel_tile_y(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::intel_tile_y(element_bytes.0)?))
     }
 
+    /// Intel Tile4: a 4 KB tile of 128 bytes by 32 rows.
     #[staticmethod]
     fn intel_tile_4(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::intel_tile_4(element_bytes.0)?))
     }
 
+    /// Intel Tile64 for 2D textures: a 64 KB tile.
     #[staticmethod]
     fn intel_tile_64(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::intel_tile_64(element_bytes.0)?))
     }
 
+    /// Intel Tile64 for volumes: a 64 KB tile.
     #[staticmethod]
     fn intel_tile_64_3d(element_bytes: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::intel_tile_64_3d(element_bytes.0)?))
     }
 
+    /// NVIDIA's block linear layout, which the Nintendo Switch uses.
+    ///
+    /// `block_height` and `block_depth` count GOBs (groups of 64 bytes by 8 rows), from 1 to 32.
     #[staticmethod]
     #[pyo3(signature = (element_bytes, block_height, block_depth=U32(1)))]
     #[pyo3(text_signature = "(element_bytes, block_height, block_depth=1)")]
@@ -114,45 +133,54 @@ impl Pattern {
         )?))
     }
 
+    /// Morton order (Z-order) in a square of `side` by `side` elements.
     #[staticmethod]
     fn morton_2d(element_bytes: U32, side: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::morton_2d(element_bytes.0, side.0)?))
     }
 
+    /// Morton order (Z-order) in a cube with edges of `side` elements.
     #[staticmethod]
     fn morton_3d(element_bytes: U32, side: U32) -> Result<Self> {
         Ok(Self(tilemem::Pattern::morton_3d(element_bytes.0, side.0)?))
     }
 
+    /// The pattern as text, in the notation that the constructor takes.
     #[getter]
     fn bits(&self) -> String {
         self.0.to_string()
     }
 
+    /// The bytes in an element, which is a texel or a block of a compressed format.
     #[getter]
     fn element_bytes(&self) -> u32 {
         self.0.element_bytes()
     }
 
+    /// The number of samples in a texel.
     #[getter]
     fn samples(&self) -> u32 {
         self.0.samples()
     }
 
+    /// The width, height and depth of a tile, in elements.
     #[getter]
     fn tile(&self) -> (u32, u32, u32) {
         triple(self.0.tile())
     }
 
+    /// The size of a tile in bytes.
     #[getter]
     fn tile_bytes(&self) -> u32 {
         self.0.tile_bytes()
     }
 
+    /// The bytes of an image of `size` elements, padded to whole tiles.
     fn swizzled_size(&self, size: Size) -> Result<u64> {
         Ok(Surface::new(&self.0, size.0)?.swizzled_bytes())
     }
 
+    /// Where an element starts in a swizzled image of `size`, by default one tile.
     #[pyo3(signature = (position, size=None, *, sample=U32(0)))]
     #[pyo3(text_signature = "($self, position, size=None, *, sample=0)")]
     fn address(&self, position: Position, size: Option<Size>, sample: U32) -> Result<u64> {
@@ -172,7 +200,9 @@ impl Pattern {
     }
 }
 
-/// The kernels that this CPU can run, from slowest to fastest.
+/// The names of the copy routines that this CPU can run, from slowest to fastest.
+///
+/// The `kernel` arguments take one of them.
 #[pyfunction]
 pub fn kernels() -> Vec<&'static str> {
     Kernel::available().map(Kernel::name).collect()
@@ -225,11 +255,15 @@ macro_rules! converter {
 }
 
 converter! {
-    /// Rearranges a linear image into tiles.
+    /// Rearranges a linear image of `size` elements, or only `box` of it, into tiles.
+    ///
+    /// Padding is zero in new bytes, and untouched in `out`. The pitches describe the linear side.
     swizzle, to_tiles: true
 }
 converter! {
-    /// Rearranges tiles into a linear image.
+    /// Rearranges a tiled image of `size` elements, or only `box` of it, into linear rows.
+    ///
+    /// It is the inverse of `swizzle`. The pitches describe the linear side.
     unswizzle, to_tiles: false
 }
 

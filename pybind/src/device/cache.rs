@@ -9,7 +9,9 @@ use tilemem_host::device::Simulation;
 use crate::convert::{Buffer, U32, U64, call_python};
 use crate::error::{Error, Result};
 
-/// Memory behind a data cache that another bus master cannot see.
+/// Memory behind a data cache that another bus master cannot see, for `Device(cache=...)`.
+///
+/// The sizes are in bytes. `seed` picks the lines that are evicted and refilled; None is no lines.
 #[pyclass(module = "tilemem", frozen)]
 pub struct SimulatedCache {
     pub simulation: Arc<Simulation>,
@@ -32,6 +34,7 @@ impl SimulatedCache {
         Ok(Self { simulation: Arc::new(simulation), len: write_back + write_combine })
     }
 
+    /// Reads as another bus master would: past the cache.
     fn bus_read<'py>(
         &self,
         py: Python<'py>,
@@ -46,10 +49,12 @@ impl SimulatedCache {
         Ok(PyBytes::new_with(py, size, read)?)
     }
 
+    /// Writes as another bus master would: the cache does not notice.
     fn bus_write(&self, address: U64, data: &Bound<'_, PyAny>) -> Result {
         Ok(self.simulation.cache().bus_write(address.0, &Buffer::get(data)?.gather()?)?)
     }
 
+    /// Returns the counts of cache maintenance asked for since the last call.
     fn take_counts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let counts = self.simulation.cache().take_counts();
         call_python(

@@ -15,6 +15,8 @@ use crate::error::Result;
 use crate::layout::{TexelBox, TileRegion, footprint};
 
 /// Copies that are checked when recorded, and run when a queue executes them.
+///
+/// Executing a list closes it. It can be executed again, and keeps its resources alive.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct CommandList {
     handle: Mutex<device::CommandList>,
@@ -84,6 +86,7 @@ impl CommandList {
 
 #[pymethods]
 impl CommandList {
+    /// `CopyTiles`. The buffer holds the tiles one after another, each row-major.
     #[pyo3(signature = (resource, region, buffer, offset=U64(0), flags=Enum::default()))]
     #[pyo3(text_signature = "($self, resource, region, buffer, offset=0, flags=...)")]
     fn copy_tiles(
@@ -101,6 +104,9 @@ impl CommandList {
         })?)
     }
 
+    /// `CopyTextureRegion`: copies `src`, or `src_box` of it, to `dst_point` in `dst`.
+    ///
+    /// Each side is a texture, `(texture, subresource)` or `(buffer, footprint)`.
     #[pyo3(signature = (dst, src, *, dst_point=Position::ORIGIN, src_box=None))]
     #[pyo3(text_signature = "($self, dst, src, *, dst_point=..., src_box=None)")]
     fn copy_texture_region(
@@ -116,6 +122,8 @@ impl CommandList {
             .locked(py, |list| list.copy_texture_region(dst.get(), dst_point.0, src.get(), area))?)
     }
 
+    /// `CopyBufferRegion`: copies `size` bytes. Within one buffer, the ranges must not
+    /// overlap.
     fn copy_buffer_region(
         &self,
         py: Python<'_>,
@@ -131,14 +139,17 @@ impl CommandList {
         })?)
     }
 
+    /// `CopyResource`: copies every subresource, between resources of equal size.
     fn copy_resource(&self, py: Python<'_>, dst: &Resource, src: &Resource) -> Result {
         Ok(self.locked(py, |list| list.copy_resource(dst.handle(), src.handle()))?)
     }
 
+    /// `Close`: ends recording. Executing the list closes it too.
     fn close(&self, py: Python<'_>) -> Result {
         Ok(self.locked(py, |list| list.close())?)
     }
 
+    /// `Reset`: empties a closed list, and opens it for recording.
     fn reset(&self, py: Python<'_>) -> Result {
         self.locked(py, |list| list.reset())?;
         self.context.after_drop();

@@ -27,15 +27,19 @@ impl Fence {
 
 #[pymethods]
 impl Fence {
+    /// `GetCompletedValue`: the value that the fence has now.
     #[getter]
     fn completed_value(&self, py: Python<'_>) -> Result<u64> {
         self.context.call(py, BRIEF, || self.handle.completed_value())
     }
 
+    /// Sets the value from the CPU, even to a lower one, and runs the work that waited for
+    /// it.
     fn signal(&self, py: Python<'_>, value: U64) -> Result {
         self.context.call(py, self.context.released_work(), || self.handle.signal(value.0))
     }
 
+    /// Blocks until the value has been at least `value`, or raises `WaitTimeoutError`.
     #[pyo3(signature = (value, timeout=None))]
     fn wait(&self, py: Python<'_>, value: U64, timeout: Option<f64>) -> Result {
         let (timeout, mut event) = (Timeout::new(timeout)?, self.handle.event(value.0)?);
@@ -47,6 +51,7 @@ impl Fence {
         )
     }
 
+    /// `wait` for asyncio: `await fence.reached(value)`. Signals count from this call on.
     fn reached<'py>(this: &Bound<'py, Self>, value: U64) -> Result<Bound<'py, PyAny>> {
         let event = Mutex::new(this.get().handle.event(value.0)?);
         let poll = Poll { event, fence: this.clone().unbind() };

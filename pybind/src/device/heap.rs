@@ -10,7 +10,7 @@ use crate::context::{Context, Traversed};
 use crate::convert::{Enum, U32, call_python};
 use crate::error::Result;
 
-/// Memory for placed resources and for tiles.
+/// Memory for placed resources and for tiles. Whatever uses it keeps it alive.
 #[pyclass(module = "tilemem", frozen, eq, weakref)]
 #[derive(PartialEq)]
 pub struct Heap {
@@ -40,26 +40,32 @@ impl Heap {
 
 #[pymethods]
 impl Heap {
+    /// The number that names the heap among the live heaps of its device, as in tile
+    /// mappings.
     #[getter]
     fn id(&self) -> u32 {
         self.handle.id().0
     }
 
+    /// The label that the heap was created with, or None.
     #[getter]
     fn label(&self) -> Result<Option<String>> {
         Ok(self.handle.label()?)
     }
 
+    /// The size in bytes.
     #[getter]
     fn size(&self) -> u64 {
         self.handle.size()
     }
 
+    /// The number of whole 64 KB tiles that the heap holds.
     #[getter]
     fn tile_count(&self) -> u32 {
         self.handle.tile_count()
     }
 
+    /// The `HeapType` that the heap was created with.
     #[getter]
     fn heap_type<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         call_python(
@@ -70,21 +76,25 @@ impl Heap {
         )
     }
 
+    /// Whether the CPU can reach the heap's memory, and how it caches it.
     #[getter]
     fn cpu_page_property(&self) -> Enum<CpuPage> {
         Enum(self.handle.desc().heap_type.cpu_page())
     }
 
+    /// The heap's `HeapFlags`.
     #[getter]
     fn flags(&self) -> Enum<HeapFlags> {
         Enum(self.handle.desc().flags)
     }
 
+    /// The number of bytes that `bus_address` is a multiple of.
     #[getter]
     fn alignment(&self) -> u32 {
         self.handle.desc().alignment
     }
 
+    /// The address of the first byte for other bus masters, such as a DMA engine.
     #[getter]
     fn bus_address(&self) -> Result<u64> {
         Ok(self.handle.bus_address()?.into())

@@ -47,6 +47,9 @@ impl Handle {
 }
 
 /// One Map of a subresource: a writable buffer of its bytes, and a context manager that unmaps.
+///
+/// `np.asarray(mapping)` and `memoryview(mapping)` copy nothing, and each keeps the resource mapped
+/// for as long as it lives. Reading a slice gives a copy.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Mapping {
     /// A call that is under way has a clone, so its bytes stay mapped whatever other threads do.
@@ -119,10 +122,13 @@ fn one_byte<'py>(value: &Bound<'py, PyAny>) -> Result<Bound<'py, PyAny>> {
 
 #[pymethods]
 impl Mapping {
-    /// The range is declared first, so that a bad one leaves the mapping as it was.
+    /// `Unmap`: ends the CPU's access through this mapping.
+    ///
+    /// `written_range` is the `(begin, end)` of the bytes that may have changed, or None for all.
     #[pyo3(signature = (written_range=ByteRange::All))]
     #[pyo3(text_signature = "($self, written_range=None)")]
     fn unmap(&self, py: Python<'_>, written_range: ByteRange) -> Result {
+        // The range is declared first, so that a bad one leaves the mapping as it was.
         either!(&*self.handle()?, |mapping| mapping.clean(written_range.bounds()))?;
         let handle = lock(&self.handle).take();
         if let Some(handle) = handle.and_then(Arc::into_inner) {
@@ -131,23 +137,27 @@ impl Mapping {
         self.context.after_call(py)
     }
 
+    /// Makes what the CPU wrote visible to other bus masters.
     #[pyo3(signature = (range=ByteRange::All))]
     #[pyo3(text_signature = "($self, range=None)")]
     fn clean(&self, range: ByteRange) -> Result {
         Ok(either!(&*self.handle()?, |mapping| mapping.clean(range.bounds()))?)
     }
 
+    /// Makes what other bus masters wrote visible to the CPU.
     #[pyo3(signature = (range=ByteRange::All))]
     #[pyo3(text_signature = "($self, range=None)")]
     fn invalidate(&self, range: ByteRange) -> Result {
         Ok(either!(&*self.handle()?, |mapping| mapping.invalidate(range.bounds()))?)
     }
 
+    /// True until the mapping is unmapped.
     #[getter]
     fn is_mapped(&self) -> bool {
         lock(&self.handle).is_some()
     }
 
+    /// The CPU address of the first byte. None after `unmap`, or with `pointer=False`.
     #[getter]
     fn address(&self) -> Option<usize> {
         Some(self.handle().ok()?.bytes().ok()?.as_ptr().expose_provenance().get())

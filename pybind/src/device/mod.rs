@@ -32,8 +32,15 @@ use crate::layout::ResourceDesc;
 use crate::loans::Loans;
 
 /// Makes heaps, resources, command lists, queues and fences.
+///
+/// Heaps come from the system as they are needed, or are carved from the buffer `memory` or from a
+/// simulated `cache`. `threads` limits the threads of a large copy, and `kernel` is one of
+/// `kernels()`. `debug` turns the debug layer on. `record` names a file to write the calls to, for
+/// `tilemem replay`. `patterns` replace the standard swizzles in opaque layouts. `tier` and the
+/// other switches set the capabilities of the hardware that the device stands in for.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Device {
+    /// The queue that the device comes with. `Resource.read` and `write` come after its work.
     #[pyo3(get)]
     queue: Py<Queue>,
     pub context: Context,
@@ -55,16 +62,19 @@ impl Device {
         Ok(Self { queue: Py::new(py, queue)?, context })
     }
 
+    /// The tiled resources tier whose rules the device follows, from 1 to 4.
     #[getter]
     fn tier(&self) -> u8 {
         self.handle().options().capabilities.tier as u8
     }
 
+    /// The name of the copy routine that the device swizzles with: one of `kernels()`.
     #[getter]
     fn kernel(&self) -> &'static str {
         self.handle().kernel().name()
     }
 
+    /// `CreateHeap`: a heap of `size` bytes, which read as zero at first.
     #[pyo3(signature = (size, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
     #[pyo3(
         text_signature = "($self, size, heap_type=..., *, flags=..., alignment=0, cpu_page_property=..., memory_pool=..., label=None)"
@@ -86,6 +96,7 @@ impl Device {
         self.new_heap(py, heap, label)
     }
 
+    /// Makes a heap whose memory is the writable buffer `memory`. Its bytes are not cleared.
     #[pyo3(signature = (memory, heap_type=U32(1), *, flags=Enum::default(), alignment=U32(0), cpu_page_property=U32(0), memory_pool=U32(0), adopted_as=None, label=None))]
     #[pyo3(
         text_signature = "($self, memory, heap_type=..., *, flags=..., alignment=0, cpu_page_property=..., memory_pool=..., adopted_as=None, label=None)"
@@ -110,6 +121,7 @@ impl Device {
         self.new_heap(memory.py(), heap, label)
     }
 
+    /// `CreateCommittedResource`: a resource on a heap of its own.
     #[pyo3(signature = (desc, heap_type=U32(1), *, heap_flags=Enum::default(), cpu_page_property=U32(0), memory_pool=U32(0), label=None))]
     #[pyo3(
         text_signature = "($self, desc, heap_type=..., *, heap_flags=..., cpu_page_property=..., memory_pool=..., label=None)"
@@ -130,6 +142,7 @@ impl Device {
         self.new_resource(py, resource, label)
     }
 
+    /// `CreatePlacedResource`: a resource at a byte offset in a heap. Resources may overlap.
     #[pyo3(signature = (heap, offset, desc, *, label=None))]
     fn create_placed_resource(
         &self,
@@ -144,6 +157,7 @@ impl Device {
         self.new_resource(py, resource, label)
     }
 
+    /// `CreateReservedResource`: a tiled resource with no memory yet. Every tile is unmapped.
     #[pyo3(signature = (desc, *, label=None))]
     fn create_reserved_resource(
         &self,
@@ -156,14 +170,17 @@ impl Device {
         self.new_resource(py, resource, label)
     }
 
+    /// `CreateCommandList`: an empty list that is open for recording.
     fn create_command_list(&self, py: Python<'_>) -> Result<CommandList> {
         CommandList::new(py, &self.context)
     }
 
+    /// `CreateCommandQueue`: another queue besides `device.queue`.
     fn create_queue(&self, py: Python<'_>) -> Result<Queue> {
         Ok(Queue { handle: self.handle().create_queue()?, context: self.context.clone_ref(py) })
     }
 
+    /// `CreateFence`: a fence that starts at `value`.
     #[pyo3(signature = (value=U64(0)))]
     #[pyo3(text_signature = "($self, value=0)")]
     fn create_fence(&self, py: Python<'_>, value: U64) -> Result<Fence> {
@@ -173,22 +190,26 @@ impl Device {
         })
     }
 
+    /// The heap and byte offset behind a GPU virtual address, or None if no memory is there.
     fn translate(&self, py: Python<'_>, address: U64) -> Result<Option<(Heap, u64)>> {
         let translate = || self.handle().translate(GpuAddress(address.0));
         let found = self.context.copy(py, BRIEF, Timeout::NONE, translate)?;
         Ok(found.map(|(heap, offset)| (Heap::new(py, &self.context, heap), offset)))
     }
 
+    /// The live heaps, those of committed resources included.
     fn heaps(&self, py: Python<'_>) -> Result<Vec<Heap>> {
         let heaps = self.handle().heaps()?.into_iter();
         Ok(heaps.map(|heap| Heap::new(py, &self.context, heap)).collect())
     }
 
+    /// The live resources.
     fn resources(&self, py: Python<'_>) -> Result<Vec<Resource>> {
         let resources = self.handle().resources()?.into_iter();
         Ok(resources.map(|resource| Resource::new(py, &self.context, resource)).collect())
     }
 
+    /// Counts the memory and the objects that the device is using.
     fn statistics<'py>(&self, py: Python<'py>) -> Result<Bound<'py, PyAny>> {
         let counted = self.handle().statistics()?;
         let peak = counted.free_bytes.is_none().then(|| self.handle().peak_bytes()).transpose()?;
@@ -206,12 +227,14 @@ impl Device {
         Ok(call_python(py, "_records", "Statistics", fields)?)
     }
 
+    /// What the debug layer has found. Work that the layer has put off runs first.
     #[getter]
     fn findings<'py>(&self, py: Python<'py>) -> Result<Vec<Bound<'py, PyAny>>> {
         self.context.call(py, BRIEF, || self.handle().poll())?;
         self.handle().findings(0)?.iter().map(|found| Ok(finding(py, found)?)).collect()
     }
 
+    /// The heaps, resources and tile mappings, as JSON.
     fn dump<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         call_python(this.py(), "_describe", "dump", (this,))
     }

@@ -16,6 +16,8 @@ use crate::layout::{SubresourceArguments, TileRange, TileRegion};
 const BYTES_PER_MAPPING: u64 = 32;
 
 /// Runs command lists, mapping updates, signals and waits, in order.
+///
+/// A command that fails as it runs raises from the queue's next call or wait.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Queue {
     pub(super) handle: device::Queue,
@@ -87,6 +89,8 @@ impl Queue {
 #[pymethods]
 #[allow(clippy::too_many_arguments)]
 impl Queue {
+    /// `ExecuteCommandLists`: closes one list or several, and runs them after the earlier
+    /// work.
     fn execute(&self, py: Python<'_>, commands: &Bound<'_, PyAny>) -> Result {
         let lists = each(commands, |list: &Bound<CommandList>| Ok(list.clone()))?;
         lists.iter().try_for_each(|list| self.context.check_owns(&list.get().context))?;
@@ -102,6 +106,10 @@ impl Queue {
         late.map_or(Ok(()), |error| Err(error.into()))
     }
 
+    /// `UpdateTileMappings`: maps the tiles of `regions`, in order, as `ranges` say.
+    ///
+    /// `regions=None` is the whole resource. `ranges=None` maps to consecutive tiles from the start
+    /// of the heap.
     #[pyo3(signature = (resource, regions=None, heap=None, ranges=None, *, flags=Enum::default()))]
     fn update_tile_mappings(
         &self,
@@ -119,6 +127,7 @@ impl Queue {
         self.update(py, resource, regions.as_deref(), heap, ranges.as_deref(), flags.0)
     }
 
+    /// Unmaps the tiles of `regions`, or by default every tile of the resource.
     #[pyo3(signature = (resource, regions=None))]
     fn unmap_tiles(
         &self,
@@ -131,6 +140,9 @@ impl Queue {
         self.update(py, resource, regions, None, ranges, flags)
     }
 
+    /// Maps many scattered tiles in one call. A heap tile of -1 unmaps.
+    ///
+    /// `tiles` holds tile numbers, or rows of `x, y[, z[, subresource]]`.
     #[pyo3(signature = (resource, tiles, heap, heap_tiles, *, subresource=U32(0), mip=None, layer=None))]
     #[pyo3(
         text_signature = "($self, resource, tiles, heap, heap_tiles, *, subresource=0, mip=None, layer=None)"
@@ -161,6 +173,7 @@ impl Queue {
         })
     }
 
+    /// `CopyTileMappings`, between regions of the same size, which may overlap.
     #[pyo3(signature = (dst, dst_region, src, src_region, *, flags=Enum::default()))]
     fn copy_tile_mappings(
         &self,
@@ -186,20 +199,24 @@ impl Queue {
         })
     }
 
+    /// Sets the fence once the work before it is done.
     fn signal(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
         self.context
             .call(py, self.context.released_work(), || self.handle.signal(&fence.handle, value.0))
     }
 
+    /// Holds later work back, but not the caller, until the fence is at least `value`.
     fn wait(&self, py: Python<'_>, fence: &Fence, value: U64) -> Result {
         self.context.note_wait(&self.handle);
         self.context.call(py, BRIEF, || self.handle.wait(&fence.handle, value.0))
     }
 
+    /// Whether all the queue's work is done.
     fn poll(&self, py: Python<'_>) -> Result<bool> {
         self.context.call(py, BRIEF, || self.handle.poll())
     }
 
+    /// Blocks until all the queue's work is done, or raises `WaitTimeoutError`.
     #[pyo3(signature = (timeout=None))]
     fn wait_idle(&self, py: Python<'_>, timeout: Option<f64>) -> Result {
         let wait = |slice| self.handle.wait_idle_timeout(slice);

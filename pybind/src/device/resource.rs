@@ -25,6 +25,10 @@ const TABLE_BYTES_PER_TILE: u64 = 8;
 const PYTHON_BYTES_PER_RUN: u64 = 200;
 
 /// A buffer or a texture.
+///
+/// The methods that take `timeout` ignore the heap's type, and come after the work on
+/// `device.queue`. If a wait holds that queue they raise, unless given a timeout in seconds.
+/// Data is tightly packed unless pitches are given. A read returns `out`, or else new bytes.
 #[pyclass(module = "tilemem", frozen, eq, weakref)]
 #[derive(PartialEq)]
 pub struct Resource {
@@ -56,45 +60,54 @@ impl Resource {
 #[pymethods]
 #[allow(clippy::too_many_arguments)]
 impl Resource {
+    /// The number that names the resource among the live resources of its device.
     #[getter]
     fn id(&self) -> u32 {
         self.handle.id().0
     }
 
+    /// The label that the resource was created with, or None.
     #[getter]
     fn label(&self) -> Result<Option<String>> {
         Ok(self.handle.label()?)
     }
 
+    /// The resource's description.
     #[getter]
     fn desc(&self) -> ResourceDesc {
         ResourceDesc(*self.handle.desc())
     }
 
+    /// Whether the resource is committed, placed or reserved.
     #[getter]
     fn kind(&self) -> Enum<ResourceKind> {
         Enum(self.handle.kind())
     }
 
+    /// `GetGPUVirtualAddress`, which textures have too. `Device.translate` finds its memory.
     #[getter]
     fn gpu_address(&self) -> Result<u64> {
         Ok(self.handle.gpu_address()?.0)
     }
 
+    /// How many Maps of its subresources have not been unmapped yet.
     #[getter]
     fn map_count(&self) -> u32 {
         self.handle.map_count()
     }
 
+    /// The resource's heap and its byte offset there. A reserved resource has none.
     fn placement(&self, py: Python<'_>) -> Result<(Heap, u64)> {
         let (heap, offset) = self.handle.placement()?;
         Ok((Heap::new(py, &self.context, heap), offset))
     }
 
+    /// The address of the first byte for other bus masters, such as a DMA engine.
     fn bus_address(&self) -> Result<u64> {
         Ok(self.handle.bus_address()?.into())
     }
 
+    /// The scatter-gather list of a range of its memory, as a DMA engine needs it.
     #[pyo3(signature = (range=ByteRange::All, *, timeout=None))]
     #[pyo3(text_signature = "($self, range=None, *, timeout=None)")]
     fn segments<'py>(
@@ -114,12 +127,14 @@ impl Resource {
         })
     }
 
+    /// `GetResourceTiling`: how the resource is divided into tiles.
     #[pyo3(signature = (first=U32(0), count=None))]
     #[pyo3(text_signature = "($self, first=0, count=None)")]
     fn tiling<'py>(&self, py: Python<'py>, first: U32, count: Option<U32>) -> Result<Object<'py>> {
         tiling(py, self.handle.layout(), first, count)
     }
 
+    /// The number of a tile in the whole resource.
     #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
     #[pyo3(text_signature = "($self, x=0, y=0, z=0, subresource=0, *, mip=None, layer=None)")]
     fn tile_number(
@@ -136,6 +151,7 @@ impl Resource {
         Ok(layout.tile_number(TileCoordinate { x: x.0, y: y.0, z: z.0, subresource })?)
     }
 
+    /// A row for each tile: its heap's `id` and its tile there, or -1 and -1.
     #[pyo3(signature = (first=U32(0), count=None, *, timeout=None))]
     #[pyo3(text_signature = "($self, first=0, count=None, *, timeout=None)")]
     fn tile_mappings<'py>(
@@ -159,10 +175,15 @@ impl Resource {
         })
     }
 
+    /// The first tile, count, heap id and first heap tile of each run that is mapped now.
     fn mapped_runs(&self, py: Python<'_>) -> Result<Vec<(u32, u32, u32, u32)>> {
         self.mapped_runs_in(py, 0..u32::MAX, Timeout::NONE)
     }
 
+    /// `Map`: gives the CPU access to a subresource's bytes, until the `Mapping` is unmapped.
+    ///
+    /// `read_range` is `(begin, end)`, or None for everything. If it is left out, it is empty on
+    /// write-combined memory, and everything elsewhere.
     #[pyo3(signature = (subresource=U32(0), *, read_range=ByteRange::Default, pointer=true, mip=None, layer=None, plane=None))]
     #[pyo3(
         text_signature = "($self, subresource=0, *, read_range=..., pointer=True, mip=None, layer=None, plane=None)"
@@ -182,6 +203,7 @@ impl Resource {
         Mapping::new(py, self, index, read_range, pointer)
     }
 
+    /// `CopyTiles` straight from `data`, which has 64 KB for each tile.
     #[pyo3(signature = (region, data, *, timeout=None))]
     fn write_tiles(
         &self,
@@ -203,6 +225,7 @@ impl Resource {
         })
     }
 
+    /// `CopyTiles` straight to memory. Gaps of edge tiles are zero, or untouched in `out`.
     #[pyo3(signature = (region, out=None, *, timeout=None))]
     fn read_tiles<'py>(
         &self,
@@ -224,6 +247,7 @@ impl Resource {
         })
     }
 
+    /// Writes `data` to a buffer, at a byte offset.
     #[pyo3(signature = (offset, data, *, timeout=None))]
     fn write_bytes(
         &self,
@@ -236,6 +260,7 @@ impl Resource {
             .after_queue(py, timeout, |timeout| self.store_bytes(py, offset.0, None, data, timeout))
     }
 
+    /// Reads `size` bytes from a buffer, at a byte offset.
     #[pyo3(signature = (offset, size, *, timeout=None))]
     fn read_bytes<'py>(
         &self,
@@ -249,6 +274,7 @@ impl Resource {
         })
     }
 
+    /// Writes a subresource, or a box of it. The samples of a texel are adjacent in `data`.
     #[pyo3(signature = (data, subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None))]
     #[pyo3(
         text_signature = "($self, data, subresource=0, box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None)"
@@ -273,6 +299,7 @@ impl Resource {
         })
     }
 
+    /// Reads a subresource, or a box of it, into `out` or into new bytes.
     #[pyo3(signature = (subresource=U32(0), r#box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None))]
     #[pyo3(
         text_signature = "($self, subresource=0, box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None, timeout=None)"
@@ -295,6 +322,9 @@ impl Resource {
         self.context.after_queue(py, timeout, |timeout| self.load(py, &texels, out, timeout))
     }
 
+    /// As `read`, shaped `([depth,] height, width[, samples][, channels])`.
+    ///
+    /// Blocks of a BC format come as their bytes, and channels of unequal size as one integer.
     #[pyo3(signature = (subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, timeout=None))]
     #[pyo3(
         text_signature = "($self, subresource=0, box=None, *, mip=None, layer=None, plane=None, timeout=None)"
@@ -320,6 +350,9 @@ impl Resource {
             .after_queue(py, timeout, |timeout| self.load(py, &texels, Some(&array), timeout))
     }
 
+    /// `WriteToSubresource`: writes without waiting for a queue.
+    ///
+    /// The CPU must be able to reach the texture's heap.
     #[pyo3(signature = (data, subresource=U32(0), r#box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None))]
     #[pyo3(
         text_signature = "($self, data, subresource=0, box=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None)"
@@ -340,6 +373,9 @@ impl Resource {
         self.store_texels(&Texels { is_strict: true, ..texels }, data, Timeout::NONE)
     }
 
+    /// `ReadFromSubresource`: reads without waiting for a queue.
+    ///
+    /// The CPU must be able to reach the texture's heap.
     #[pyo3(signature = (subresource=U32(0), r#box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None))]
     #[pyo3(
         text_signature = "($self, subresource=0, box=None, out=None, *, mip=None, layer=None, plane=None, row_pitch=None, depth_pitch=None)"

@@ -24,7 +24,10 @@ const FIELDS: [&str; 10] = [
     "flags",
 ];
 
-/// A buffer or a texture, described. It is checked when it is used.
+/// Describes a buffer or a texture. The description is checked when it is used.
+///
+/// `mip_levels=0` is the full mip chain. `layout=None` and `flags=None` choose the usual ones for
+/// the kind of resource. A cube is a 2D array of six layers.
 #[pyclass(module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct ResourceDesc(pub tilemem::ResourceDesc);
@@ -63,6 +66,7 @@ impl ResourceDesc {
         })
     }
 
+    /// Describes a buffer of `size` bytes.
     #[staticmethod]
     #[pyo3(signature = (size, *, alignment=U32(0), layout=None, flags=None))]
     #[pyo3(text_signature = "(size, *, alignment=0, layout=None, flags=None)")]
@@ -76,6 +80,7 @@ impl ResourceDesc {
         Self::new(dimension, format, size, one, one, one, one, alignment, layout, flags)
     }
 
+    /// Describes a 1D texture, or an array of them. `mip_levels=0` is the full mip chain.
     #[staticmethod]
     #[pyo3(signature = (format, width, *, array_size=U32(1), mip_levels=U32(1), alignment=U32(0), layout=None, flags=None))]
     #[pyo3(
@@ -96,6 +101,7 @@ impl ResourceDesc {
         )
     }
 
+    /// Describes a 2D texture, or an array of them. `mip_levels=0` is the full mip chain.
     #[staticmethod]
     #[pyo3(signature = (format, width, height, *, array_size=U32(1), mip_levels=U32(1), sample_count=U32(1), alignment=U32(0), layout=None, flags=None))]
     #[pyo3(
@@ -127,6 +133,7 @@ impl ResourceDesc {
         )
     }
 
+    /// Describes a volume texture. `mip_levels=0` is the full mip chain.
     #[staticmethod]
     #[pyo3(signature = (format, width, height, depth, *, mip_levels=U32(1), alignment=U32(0), layout=None, flags=None))]
     #[pyo3(
@@ -157,77 +164,92 @@ impl ResourceDesc {
         )
     }
 
+    /// Whether it is a buffer, or a 1D, 2D or 3D texture.
     #[getter]
     fn dimension(&self) -> Enum<Dimension> {
         Enum(self.0.dimension)
     }
 
+    /// The format of the texels.
     #[getter]
     fn format(&self) -> Enum<Format> {
         Enum(self.0.format)
     }
 
+    /// The width of mip 0 in texels, or the size of a buffer in bytes.
     #[getter]
     fn width(&self) -> u64 {
         self.0.width
     }
 
+    /// The height of mip 0 in texels.
     #[getter]
     fn height(&self) -> u32 {
         self.0.height
     }
 
+    /// The depth of mip 0 in texels: 1 unless it is a volume.
     #[getter]
     fn depth(&self) -> u32 {
         self.0.depth()
     }
 
+    /// The number of array layers: 1 for a volume.
     #[getter]
     fn array_size(&self) -> u32 {
         self.0.array_size()
     }
 
+    /// The depth of a volume, or the number of array layers of any other texture.
     #[getter]
     fn depth_or_array_size(&self) -> u32 {
         self.0.depth_or_array_size
     }
 
+    /// The number of mip levels. 0 asks for the full chain.
     #[getter]
     fn mip_levels(&self) -> u32 {
         self.0.mip_levels
     }
 
+    /// The number of samples in a texel.
     #[getter]
     fn sample_count(&self) -> u32 {
         self.0.sample_count
     }
 
+    /// The placement alignment in bytes. 0 asks for the default.
     #[getter]
     fn alignment(&self) -> u32 {
         self.0.alignment
     }
 
+    /// How the texels are arranged in memory. None asks for the usual layout.
     #[getter]
     fn layout(&self) -> Option<Enum<TextureLayout>> {
         self.0.layout.map(Enum)
     }
 
+    /// The uses that the resource allows. None asks for the usual flags.
     #[getter]
     fn flags(&self) -> Option<Enum<ResourceFlags>> {
         self.0.flags.map(Enum)
     }
 
+    /// The number of subresources: mip levels times array layers times planes.
     #[getter]
     fn subresource_count(&self) -> Result<u32> {
         Ok(ResourceLayout::new(&self.0)?.subresource_count())
     }
 
+    /// `D3D12CalcSubresource`: the index of a mip, layer and plane, each of which must exist.
     #[pyo3(signature = (mip=U32(0), layer=U32(0), plane=U32(0)))]
     #[pyo3(text_signature = "($self, mip=0, layer=0, plane=0)")]
     fn subresource_index(&self, mip: U32, layer: U32, plane: U32) -> Result<u32> {
         Ok(ResourceLayout::new(&self.0)?.subresource_index(mip.0, layer.0, plane.0)?)
     }
 
+    /// The format and size of a subresource.
     #[pyo3(signature = (subresource=U32(0), *, mip=None, layer=None, plane=None))]
     #[pyo3(text_signature = "($self, subresource=0, *, mip=None, layer=None, plane=None)")]
     fn subresource_info<'py>(
@@ -256,6 +278,7 @@ impl ResourceDesc {
         Ok(call_python(py, "_records", "SubresourceInfo", fields)?)
     }
 
+    /// `GetCopyableFootprints`: how the subresources lie in a buffer for a copy.
     #[pyo3(signature = (first=U32(0), count=None, base_offset=U64(0)))]
     #[pyo3(text_signature = "($self, first=0, count=None, base_offset=0)")]
     fn copyable_footprints<'py>(
@@ -277,6 +300,7 @@ impl ResourceDesc {
         Ok(call_python(py, "_records", "CopyableFootprints", (total_bytes, layouts))?)
     }
 
+    /// `GetResourceTiling`: the tiles of a reserved resource with this description.
     #[pyo3(signature = (first=U32(0), count=None))]
     #[pyo3(text_signature = "($self, first=0, count=None)")]
     fn tiling<'py>(
@@ -288,6 +312,7 @@ impl ResourceDesc {
         tiling(py, &ResourceLayout::reserved(&self.0)?, first, count)
     }
 
+    /// A copy of the description with some of the constructor's arguments changed.
     #[pyo3(signature = (**changes))]
     fn replace<'py>(
         this: &Bound<'py, Self>,

@@ -10,7 +10,7 @@ use tilemem::{Dimension, Format};
 
 use crate::convert::{Enum, U32, call_python, triple};
 
-/// `Format.info`.
+/// The facts about a format that `Format.info` gives.
 #[pyfunction]
 pub fn format_info(py: Python<'_>, format: Enum<Format>) -> PyResult<Bound<'_, PyAny>> {
     let Enum(format) = format;
@@ -32,7 +32,7 @@ pub fn format_info(py: Python<'_>, format: Enum<Format>) -> PyResult<Bound<'_, P
     call_python(py, "_records", "FormatInfo", fields)
 }
 
-/// `Format.tile_shape`.
+/// The size of a 64 KB tile of a format, as `Format.tile_shape` gives it.
 #[pyfunction]
 pub fn tile_shape(format: Enum<Format>, volume: bool, samples: U32) -> Option<(u32, u32, u32)> {
     let dimension = if volume { Dimension::Texture3D } else { Dimension::Texture2D };

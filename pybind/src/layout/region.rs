@@ -43,7 +43,10 @@ impl Recipe {
     }
 }
 
-/// Some tiles of a resource, in order.
+/// Some tiles of a resource, in order. Make one with `TileRegion.box` or `TileRegion.run`.
+///
+/// Positions are in tiles. Any packed mip names the mip tail of its layer, in which `x` counts
+/// tiles.
 #[pyclass(module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct TileRegion {
@@ -114,6 +117,7 @@ impl TileRegion {
 #[pymethods]
 #[allow(clippy::too_many_arguments)]
 impl TileRegion {
+    /// A box of tiles within one mip level. In an array, `depth` steps through layers.
     #[staticmethod]
     #[pyo3(name = "box", signature = (*, x=U32(0), y=U32(0), z=U32(0), width=U32(1), height=U32(1), depth=U32(1), subresource=U32(0), mip=None, layer=None))]
     #[pyo3(
@@ -137,6 +141,7 @@ impl TileRegion {
         )
     }
 
+    /// `count` consecutive tiles, which wrap over rows, slices, mips, mip tails and layers.
     #[staticmethod]
     #[pyo3(signature = (count, *, x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), mip=None, layer=None))]
     #[pyo3(text_signature = "(count, *, x=0, y=0, z=0, subresource=0, mip=None, layer=None)")]
@@ -152,56 +157,67 @@ impl TileRegion {
         Self::new(TileRegionSize::Run(count.0), [x, y, z, subresource], [mip, layer])
     }
 
+    /// The column of the first tile.
     #[getter]
     fn x(&self) -> u32 {
         self.region.start.x
     }
 
+    /// The row of the first tile.
     #[getter]
     fn y(&self) -> u32 {
         self.region.start.y
     }
 
+    /// The slice of the first tile.
     #[getter]
     fn z(&self) -> u32 {
         self.region.start.z
     }
 
+    /// The subresource index that was given. It does not reflect `mip` and `layer`.
     #[getter]
     fn subresource(&self) -> u32 {
         self.region.start.subresource
     }
 
+    /// The mip level that was given, or None.
     #[getter]
     fn mip(&self) -> Option<u32> {
         self.mip_and_layer[0]
     }
 
+    /// The array layer that was given, or None.
     #[getter]
     fn layer(&self) -> Option<u32> {
         self.mip_and_layer[1]
     }
 
+    /// The width of a box in tiles, or None for a run.
     #[getter]
     fn width(&self) -> Option<u32> {
         self.side(0)
     }
 
+    /// The height of a box in tiles, or None for a run.
     #[getter]
     fn height(&self) -> Option<u32> {
         self.side(1)
     }
 
+    /// The depth of a box in tiles, or None for a run.
     #[getter]
     fn depth(&self) -> Option<u32> {
         self.side(2)
     }
 
+    /// The same as `tile_count`.
     #[getter]
     fn count(&self) -> u64 {
         self.tile_count()
     }
 
+    /// The number of tiles in the region.
     #[getter]
     fn tile_count(&self) -> u64 {
         self.region.tile_count()
@@ -216,7 +232,9 @@ impl TileRegion {
     }
 }
 
-/// What the next tiles of an update are mapped to.
+/// What the next `count` tiles of an update are mapped to: the heap's tiles from `offset`.
+///
+/// `count=None` is all the tiles if this is the only range, and otherwise one.
 #[pyclass(module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct TileRange(pub tilemem::TileRange);
@@ -247,24 +265,28 @@ impl TileRange {
         Self::of(TileRangeKind::From(offset.0), count)
     }
 
+    /// Maps all `count` tiles to the one tile of the heap at `offset`.
     #[staticmethod]
     #[pyo3(signature = (offset, count=None))]
     fn reuse(offset: U32, count: Option<U32>) -> Self {
         Self::of(TileRangeKind::Reuse(offset.0), count)
     }
 
+    /// Unmaps `count` tiles.
     #[staticmethod]
     #[pyo3(signature = (count=None))]
     fn null(count: Option<U32>) -> Self {
         Self::of(TileRangeKind::Null, count)
     }
 
+    /// Leaves the mappings of `count` tiles as they are.
     #[staticmethod]
     #[pyo3(signature = (count=None))]
     fn skip(count: Option<U32>) -> Self {
         Self::of(TileRangeKind::Skip, count)
     }
 
+    /// The first tile in the heap, or None for a `null` or `skip` range.
     #[getter]
     fn offset(&self) -> Option<u32> {
         match self.0.kind {
@@ -273,6 +295,7 @@ impl TileRange {
         }
     }
 
+    /// The number of tiles that was given, or None.
     #[getter]
     fn count(&self) -> Option<u32> {
         self.0.count
@@ -288,6 +311,8 @@ impl TileRange {
 }
 
 /// A box of texels, by its corner and size or by Direct3D's six edges.
+///
+/// A corner that is left out is 0, and a size 1.
 #[pyclass(name = "Box", module = "tilemem", frozen, eq, hash)]
 #[derive(PartialEq, Hash)]
 pub struct TexelBox(pub tilemem::TexelBox);
@@ -325,71 +350,85 @@ impl TexelBox {
         Ok(Self(tilemem::TexelBox { start, end }))
     }
 
+    /// The first column, the same as `left`.
     #[getter]
     fn x(&self) -> u32 {
         self.0.start[0]
     }
 
+    /// The first row, the same as `top`.
     #[getter]
     fn y(&self) -> u32 {
         self.0.start[1]
     }
 
+    /// The first slice, the same as `front`.
     #[getter]
     fn z(&self) -> u32 {
         self.0.start[2]
     }
 
+    /// The number of columns.
     #[getter]
     fn width(&self) -> u32 {
         self.0.end[0].saturating_sub(self.0.start[0])
     }
 
+    /// The number of rows.
     #[getter]
     fn height(&self) -> u32 {
         self.0.end[1].saturating_sub(self.0.start[1])
     }
 
+    /// The number of slices.
     #[getter]
     fn depth(&self) -> u32 {
         self.0.end[2].saturating_sub(self.0.start[2])
     }
 
+    /// The first column.
     #[getter]
     fn left(&self) -> u32 {
         self.0.start[0]
     }
 
+    /// The first row.
     #[getter]
     fn top(&self) -> u32 {
         self.0.start[1]
     }
 
+    /// The first slice.
     #[getter]
     fn front(&self) -> u32 {
         self.0.start[2]
     }
 
+    /// The column after the last.
     #[getter]
     fn right(&self) -> u32 {
         self.0.end[0]
     }
 
+    /// The row after the last.
     #[getter]
     fn bottom(&self) -> u32 {
         self.0.end[1]
     }
 
+    /// The slice after the last.
     #[getter]
     fn back(&self) -> u32 {
         self.0.end[2]
     }
 
+    /// `(left, top, front)`: the first texel.
     #[getter]
     fn start(&self) -> (u32, u32, u32) {
         self.0.start.into()
     }
 
+    /// `(right, bottom, back)`: one past the last texel on each axis.
     #[getter]
     fn end(&self) -> (u32, u32, u32) {
         self.0.end.into()

@@ -13,11 +13,15 @@ use crate::context::lock;
 use crate::convert::{Buffer, U32, U64, call_python};
 use crate::error::Result;
 
-/// Decides which tiles have the places of a pool, with no device and no memory of its own.
+/// Decides which tiles are resident in a pool, and where. It has no device and holds no texels.
+///
+/// The `frames_in_flight` frames before an update may still be running. A tile that one of their
+/// residency maps showed keeps its place in the pool.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Residency {
     /// No Python code runs while this is locked.
     policy: Mutex<streaming::Residency>,
+    /// The number of tiles that the pool holds.
     #[pyo3(get)]
     pool_tiles: u32,
 }
@@ -34,11 +38,13 @@ impl Residency {
         Ok(Self { policy, pool_tiles: pool_tiles.0 })
     }
 
+    /// The frame that requests now belong to. The first is 1.
     #[getter]
     fn frame(&self) -> u64 {
         lock(&self.policy).frame()
     }
 
+    /// The hits, misses, loads, evictions and failures so far, and the tiles now resident.
     #[getter]
     fn counts<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let (counts, resident_tiles) = {
@@ -48,6 +54,9 @@ impl Residency {
         results::counts(py, counts, resident_tiles)
     }
 
+    /// Adds a texture, or its layers from begin to end. Its number is never used again.
+    ///
+    /// The tiling is `desc.tiling()`, or what a real GPU reported. The next plan has its tails.
     #[pyo3(signature = (tiling, *, layers=None))]
     fn add(&self, tiling: &Object, layers: Option<(U32, U32)>) -> Result<u64> {
         let tree = arguments::tree(tiling)?;
@@ -55,10 +64,15 @@ impl Residency {
         Ok(lock(&self.policy).add(tree.with_layers(layers)?)?.to_bits())
     }
 
+    /// Forgets a texture. No plan evicts its tiles. Loads under way must still be reported.
     fn remove(&self, texture: U64) -> Result {
         Ok(lock(&self.policy).remove(texture_id(texture))?)
     }
 
+    /// Asks for tiles in this frame, or for all, and returns how many are not resident.
+    ///
+    /// An array has tile numbers, or rows of x, y and optionally z and the subresource. Any place
+    /// in a packed mip means the tail.
     #[pyo3(signature = (texture, regions=None))]
     fn request(&self, texture: U64, regions: Option<&Object>) -> Result<u64> {
         let id = texture_id(texture);
@@ -67,6 +81,9 @@ impl Residency {
         Ok(lock(&self.policy).request_regions(id, &regions)?)
     }
 
+    /// Asks for the mip that a uint8 map names over each tile of mip 0; 255 is "not sampled".
+    ///
+    /// Returns how many tiles it found missing. It does not look below a tile that is absent.
     #[pyo3(signature = (texture, min_mips, layer=U32(0)))]
     #[pyo3(text_signature = "($self, texture, min_mips, layer=0)")]
     fn request_feedback(&self, texture: U64, min_mips: &Object, layer: U32) -> Result<u64> {
@@ -76,22 +93,26 @@ impl Residency {
         with_feedback(&min_mips, &tree, |entries| residency.request_feedback(id, layer.0, entries))
     }
 
+    /// Ends the frame, and plans loads for what it asked for, coarse mips first.
     fn update<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         let Plan { frame, evictions, loads, deferred } = lock(&self.policy).update();
         let fields = (frame, tile_array(py, &loads)?, tile_array(py, &evictions)?, deferred);
         call_python(py, "_records", "Plan", fields)
     }
 
+    /// Reports entries of `plan.loads` whose texels every later frame will see, in any order.
     fn loaded(&self, loads: &Object) -> Result {
         let loads = streamed_tiles(loads)?;
         Ok(lock(&self.policy).loaded(&loads)?)
     }
 
+    /// Reports entries of `plan.loads` that will not arrive, and frees their places.
     fn failed(&self, loads: &Object) -> Result {
         let loads = streamed_tiles(loads)?;
         Ok(lock(&self.policy).failed(&loads)?)
     }
 
+    /// For each tile of mip 0, the finest resident mip there, or the mip count if none is.
     #[pyo3(signature = (texture, layer=U32(0)))]
     #[pyo3(text_signature = "($self, texture, layer=0)")]
     fn residency_map<'py>(&self, py: Python<'py>, texture: U64, layer: U32) -> Result<Object<'py>> {

@@ -22,7 +22,12 @@ use crate::convert::{Buffer, U32, U64, call_python};
 use crate::device::{Device, Fence, Heap, Queue, Resource};
 use crate::error::{Error, Result};
 
-/// Keeps the tiles that are asked for resident, out of one pool.
+/// Keeps the tiles that are asked for resident, out of one pool that textures share.
+///
+/// `pool` is a heap, or the size in bytes of a new one. Its work goes to `queue`, by default
+/// `device.queue`. With a `frame_fence`, the tiles that were resident in frame n keep their memory
+/// until the fence is at least n. With `read_threads`, files and callables are read on up to that
+/// many threads, and their tiles arrive in later updates.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Streamer {
     /// `None` once the garbage collector has cleared it.
@@ -92,16 +97,19 @@ impl Streamer {
         Ok(Self { state, user, calls, calling, pool, context })
     }
 
+    /// The heap that holds the resident tiles.
     #[getter]
     fn pool(&self, py: Python<'_>) -> Heap {
         Heap::new(py, &self.context, self.pool.clone())
     }
 
+    /// The frame that requests now belong to. The first is 1.
     #[getter]
     fn frame(&self, py: Python<'_>) -> Result<u64> {
         self.with_state(py, |state| Ok(state.streamer.frame()?))
     }
 
+    /// The hits, misses, loads, evictions and failures so far, and the tiles now resident.
     #[getter]
     fn counts<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
         let (counts, resident_tiles) =
@@ -109,6 +117,11 @@ impl Streamer {
         Ok(results::counts(py, counts, resident_tiles)?)
     }
 
+    /// Takes over the mappings of a reserved texture, or of its layers from begin to end.
+    ///
+    /// A callable source is given a subresource index and a tile's (x, y, z), and returns the
+    /// tile's 64 KB as CopyTiles takes them. Given None for the tile, it returns a packed mip.
+    /// Returns the number that the texture has in an update's `loads` and `evictions`.
     #[pyo3(signature = (texture, source, *, layers=None))]
     fn add(&self, texture: &Resource, source: &Object, layers: Option<(U32, U32)>) -> Result<u64> {
         self.context.check_owns(&texture.context)?;
@@ -125,6 +138,7 @@ impl Streamer {
         })
     }
 
+    /// Unmaps a texture and frees its tiles of the pool, once all earlier frames finish.
     fn remove(&self, py: Python<'_>, texture: &Resource) -> Result {
         // The source is dropped once the state is unlocked, as that can run Python code.
         let _source = self.with_texture(py, texture, |state, id| {
@@ -135,6 +149,9 @@ impl Streamer {
         Ok(())
     }
 
+    /// Asks for tiles in this frame, or for all, and returns how many are not resident.
+    ///
+    /// `regions` is as in `Residency.request`.
     #[pyo3(signature = (texture, regions=None))]
     fn request(&self, py: Python<'_>, texture: &Resource, regions: Option<&Object>) -> Result<u64> {
         let tree = self.with_texture(py, texture, |state, id| Ok(state.streamer.tree(id)?))?;
@@ -144,6 +161,7 @@ impl Streamer {
         })
     }
 
+    /// Asks for tiles by a map of the sampled mips, as `Residency.request_feedback` does.
     #[pyo3(signature = (texture, min_mips, layer=U32(0)))]
     #[pyo3(text_signature = "($self, texture, min_mips, layer=0)")]
     fn request_feedback(&self, texture: &Resource, min_mips: &Object, layer: U32) -> Result<u64> {
@@ -156,6 +174,9 @@ impl Streamer {
         })
     }
 
+    /// Ends the frame, and loads what it asked for, coarse mips first. It never waits.
+    ///
+    /// If a source fails, that tile stays unmapped, the others load, and then its error is raised.
     fn update<'py>(&self, py: Python<'py>) -> Result<Object<'py>> {
         let streamed = self
             .with_state(py, |state| self.context.call(py, UNBOUNDED, || state.streamer.update()));
@@ -169,6 +190,7 @@ impl Streamer {
         Ok(call_python(py, "_streaming", "streamer_update", (counts, lists, pending))?)
     }
 
+    /// For each tile of mip 0, the finest resident mip there, or the mip count if none is.
     #[pyo3(signature = (texture, layer=U32(0)))]
     #[pyo3(text_signature = "($self, texture, layer=0)")]
     fn residency_map<'py>(

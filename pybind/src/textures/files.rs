@@ -57,6 +57,7 @@ impl From<Problem> for Error {
     }
 }
 
+/// Opens a texture file for `load_texture`. `header_only` puts off decoding an image.
 #[pyfunction]
 #[pyo3(signature = (path, *, header_only=false))]
 pub fn open_texture(py: Python<'_>, path: PathBuf, header_only: bool) -> Result<Texture> {
@@ -64,6 +65,7 @@ pub fn open_texture(py: Python<'_>, path: PathBuf, header_only: bool) -> Result<
     Ok(py.detach(|| open(&path))?.into())
 }
 
+/// Opens a copy of a texture file's contents for `load_texture`.
 #[pyfunction]
 pub fn parse_texture(contents: &Bound<'_, PyAny>) -> Result<Texture> {
     let copy = Buffer::get(contents)?.gather()?;
@@ -74,6 +76,7 @@ pub fn parse_texture(contents: &Bound<'_, PyAny>) -> Result<Texture> {
     }
 }
 
+/// Writes `data` as a file that appears whole or not at all, and replaces none of `inputs`.
 #[pyfunction]
 #[pyo3(signature = (path, data, *, inputs=Vec::new()))]
 #[pyo3(text_signature = "(path, data, *, inputs=())")]
@@ -82,7 +85,7 @@ pub fn write_file(path: PathBuf, data: &Bound<'_, PyAny>, inputs: Vec<PathBuf>) 
     Ok(data.py().detach(|| files::write_file(&path, &copy, &inputs))?)
 }
 
-/// Writes a texture resource as a DDS file.
+/// Writes a texture resource as a DDS file, which appears whole or not at all.
 #[pyfunction]
 #[pyo3(signature = (resource, path, *, cube=false, progress=None, timeout=None))]
 pub fn save_dds(

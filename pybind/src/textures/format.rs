@@ -7,7 +7,10 @@ use tilemem_host::files;
 use crate::convert::Enum;
 use crate::error::Error;
 
-/// A DXGI format, or one that Direct3D lacks.
+/// A DXGI format, or one that Direct3D lacks, such as ASTC, ETC or 24-bit RGB.
+///
+/// It is made from a `Format`, which it then equals, or from a name in any case: DXGI's, Vulkan's,
+/// DRM's, or a short one such as "BC7", "RGBA8_SRGB", "ASTC_6x6" or "ETC1".
 #[pyclass(module = "tilemem", frozen)]
 pub struct TextureFormat(pub files::TextureFormat);
 
@@ -35,6 +38,7 @@ impl TextureFormat {
         Self(format.0)
     }
 
+    /// Lists every format that a `Texture` can have.
     #[staticmethod]
     fn all() -> Vec<Self> {
         files::TextureFormat::all()
@@ -43,26 +47,31 @@ impl TextureFormat {
             .collect()
     }
 
+    /// The format's name, which the constructor takes.
     #[getter]
     fn name(&self) -> &'static str {
         self.0.name()
     }
 
+    /// The same format as a `Format`, or None if Direct3D lacks it.
     #[getter]
     fn dxgi(&self) -> Option<Enum<Format>> {
         self.0.dxgi().map(Enum)
     }
 
+    /// The width and height of a block, in texels.
     #[getter]
     fn block(&self) -> (u32, u32) {
         self.0.block().into()
     }
 
+    /// The size of a block in bytes, or None for a planar format.
     #[getter]
     fn bytes_per_block(&self) -> Option<u32> {
         self.0.bytes_per_block()
     }
 
+    /// Whether the format is block-compressed, as BC, ETC and ASTC are.
     #[getter]
     fn is_compressed(&self) -> bool {
         self.0.is_compressed()

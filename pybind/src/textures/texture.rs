@@ -23,7 +23,15 @@ use crate::streaming::fill_from;
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// A texture in a file or in the host's memory.
+/// A texture in a file or in the host's memory. `load_texture` opens one.
+///
+/// To make one, give `data` tightly packed: layer by layer, each with all its mips. It is copied.
+/// Or give a callable, which is asked for texels whenever they are read: it gets a subresource
+/// index and a tile's (x, y, z), and returns the tile's 64 KB as CopyTiles takes them. Given None
+/// for the tile, it returns a packed mip.
+///
+/// `np.asarray(texture)` gives mip 0 as it is stored, or decoded if it is stored in blocks or
+/// planes. Pickling copies the texels.
 #[pyclass(module = "tilemem", frozen, weakref)]
 pub struct Texture {
     shape: Shape,
@@ -97,6 +105,9 @@ impl Texture {
         }
     }
 
+    /// A texture of any format, from tightly packed data and (width, height[, depth]).
+    ///
+    /// Uncompressed texels that DXGI lacks, such as 24-bit RGB, are widened to a format it has.
     #[staticmethod]
     #[pyo3(signature = (data, format, size, *, mip_levels=U32(1), array_size=U32(1), cube=false))]
     #[pyo3(text_signature = "(data, format, size, *, mip_levels=1, array_size=1, cube=False)")]
@@ -125,92 +136,112 @@ impl Texture {
         Self::of_data(shape.with_cube(cube)?, data)
     }
 
+    /// The container that `save` would write to this name. `default` is for no extension.
     #[staticmethod]
     #[pyo3(signature = (path, default=None))]
     fn container_for(path: PathBuf, default: Option<&str>) -> Result<&'static str> {
         Ok(FileType::for_path(&path, default.map(str::parse).transpose()?)?.name())
     }
 
+    /// Describes a committed, placed or reserved resource that can hold the texture.
+    ///
+    /// Raises for ASTC and ETC, which Direct3D lacks.
     #[getter]
     fn desc(&self) -> Result<ResourceDesc> {
         Ok(ResourceDesc(*self.shape.resource_desc()?))
     }
 
+    /// The format in which the texels are stored.
     #[getter]
     fn format(&self) -> TextureFormat {
         TextureFormat(self.shape.format())
     }
 
+    /// The width, height and depth of mip 0, in texels.
     #[getter]
     fn size(&self) -> (u32, u32, u32) {
         triple(self.shape.size().0)
     }
 
+    /// The number of dimensions: 1, 2 or 3.
     #[getter]
     fn axes(&self) -> usize {
         self.shape.axes()
     }
 
+    /// The number of mip levels.
     #[getter]
     fn mip_levels(&self) -> u32 {
         self.shape.desc().mip_levels
     }
 
+    /// The number of array layers. A cube is six layers.
     #[getter]
     fn array_size(&self) -> u32 {
         self.shape.desc().array_size()
     }
 
+    /// Whether the layers are the faces of cube maps.
     #[getter]
     fn is_cube(&self) -> bool {
         self.shape.is_cube()
     }
 
+    /// Whether it is a 3D texture.
     #[getter]
     fn is_volume(&self) -> bool {
         self.shape.desc().is_volume()
     }
 
+    /// What alpha means: "unknown", "straight", "premultiplied", "opaque" or "custom".
     #[getter]
     fn alpha_mode(&self) -> &'static str {
         self.shape.alpha_mode.name()
     }
 
+    /// Where red, green, blue and alpha come from, as in KTX2: usually "rgba".
     #[getter]
     fn swizzle(&self) -> String {
         self.shape.swizzle.to_string()
     }
 
+    /// Which way the stored axes run, as in KTX2: usually "rd", for right and down.
     #[getter]
     fn orientation(&self) -> String {
         self.shape.orientation.letters(self.shape.axes())
     }
 
+    /// A DDS code such as "RXGB", for BC3 blocks that hold something other than RGBA.
     #[getter]
     fn channel_code(&self) -> Option<&'static str> {
         self.shape.channel_code.map(|code| code.name())
     }
 
+    /// A KTX2 file's primaries and transfer function, unless they are sRGB's or linear.
     #[getter]
     fn color_space(&self) -> Option<String> {
         self.shape.color_space.map(|space| space.to_string())
     }
 
+    /// Where the texels come from: "dds", "ktx2", "baked", "image", "memory" or "function".
     #[getter]
     fn container(&self) -> String {
         format!("{:?}", self.container).to_lowercase()
     }
 
+    /// The size in bytes of all the subresources, tightly packed.
     #[getter]
     fn packed_bytes(&self) -> u64 {
         self.shape.packed_bytes()
     }
 
+    /// Whether the texture has been closed.
     #[getter]
     fn closed(&self) -> bool {
         lock(&self.open).is_none()
     }
 
+    /// Reads a subresource, or a box of it, tightly packed.
     #[pyo3(signature = (index=U32(0), r#box=None, *, mip=None, layer=None, plane=None))]
     #[pyo3(text_signature = "($self, index=0, box=None, *, mip=None, layer=None, plane=None)")]
     fn subresource<'py>(
@@ -227,6 +258,7 @@ impl Texture {
         read_bytes(py, texture.measure(index, area)? as u64, |out| texture.read(index, area, out))
     }
 
+    /// Reads a tile as CopyTiles takes it. What lies beyond the texture's edge is zero.
     #[pyo3(signature = (x=U32(0), y=U32(0), z=U32(0), subresource=U32(0), *, mip=None, layer=None))]
     #[pyo3(text_signature = "($self, x=0, y=0, z=0, subresource=0, *, mip=None, layer=None)")]
     fn tile<'py>(
@@ -245,6 +277,7 @@ impl Texture {
         read_bytes(py, TILE_SIZE, |out| texture.read_tiles(tile, out))
     }
 
+    /// All texels, as `from_linear` takes them. Another `format` must lose no bit.
     #[pyo3(signature = (format=None))]
     fn to_linear<'py>(
         &self,
@@ -255,6 +288,10 @@ impl Texture {
         to_bytes(py, &self.work(py, |texture| texture.to_linear_as(format))?)
     }
 
+    /// An RGBA picture of any format, with the orientation and swizzle applied.
+    ///
+    /// Its shape is (rows, columns, 4), with slices first for a volume. `dtype` is uint8, uint16
+    /// or float32, by default the smallest that keeps the format's precision.
     #[pyo3(signature = (mip=U32(0), layer=U32(0), *, dtype=None))]
     #[pyo3(text_signature = "($self, mip=0, layer=0, *, dtype=None)")]
     fn decode<'py>(
@@ -279,23 +316,31 @@ impl Texture {
         Ok(call_python(py, "_texture_arrays", "picture", arguments)?)
     }
 
+    /// The same texels, with alpha that is "straight", "premultiplied", "opaque" or "data".
     fn with_alpha(&self, meaning: &str) -> Result<Self> {
         let mode = if meaning == "data" { AlphaMode::Custom } else { meaning.parse()? };
         Ok(self.shared()?.with_alpha_mode(mode).into())
     }
 
+    /// The texture with a full chain, in which a new texel is the mean of the area it covers.
+    ///
+    /// sRGB is filtered in linear light. Colours are weighted by alpha if `alpha_mode` is
+    /// "straight" or "unknown".
     fn with_mips(&self, py: Python<'_>) -> Result<Self> {
         self.work(py, files::Texture::with_mips).map(Self::from)
     }
 
+    /// The same texels, in the format that says that their colours are sRGB-encoded.
     fn as_srgb(&self, py: Python<'_>) -> Result<Self> {
         self.work(py, files::Texture::as_srgb).map(Self::from)
     }
 
+    /// The texture with its orientation and swizzle applied to its texels, without loss.
     fn applied(&self, py: Python<'_>) -> Result<Self> {
         self.work(py, files::Texture::applied).map(Self::from)
     }
 
+    /// Writes every subresource to a resource, or to a new committed one on a device.
     #[pyo3(signature = (target, *, timeout=None))]
     fn upload<'py>(&self, target: &Object<'py>, timeout: Option<f64>) -> Result<Object<'py>> {
         let (py, texture, mut target) = (target.py(), self.shared()?, target.clone());
@@ -311,6 +356,11 @@ impl Texture {
         Ok(target)
     }
 
+    /// Writes a .dds, .ktx2, .png or .tiles file, which appears whole or not at all.
+    ///
+    /// `container` is "dds", "ktx2", "png" or "baked", for a file with no extension. `compress`
+    /// packs each tile of a baked file. `progress` gets the bytes done and in all, and may raise.
+    /// Neither the texture's own file nor any of `inputs` is ever replaced.
     #[pyo3(signature = (file, container=None, *, compress=false, progress=None, inputs=Vec::new()))]
     #[pyo3(
         text_signature = "($self, file, container=None, *, compress=False, progress=None, inputs=())"
@@ -327,16 +377,19 @@ impl Texture {
         save(&self.shared()?, file, SaveOptions { file_type, compress, inputs: &inputs }, progress)
     }
 
+    /// Saves the texture as a baked (.tiles) file. The arguments are those of `save`.
     #[pyo3(signature = (path, *, compress=false, progress=None))]
     fn bake(&self, path: &Object, compress: bool, progress: Option<Py<PyAny>>) -> Result {
         self.save(path, Some(FileType::Baked.name()), compress, progress, Vec::new())
     }
 
+    /// Saves the texture as a DDS file. The arguments are those of `save`.
     #[pyo3(signature = (path, *, progress=None))]
     fn save_dds(&self, path: &Object, progress: Option<Py<PyAny>>) -> Result {
         self.save(path, Some(FileType::Dds.name()), false, progress, Vec::new())
     }
 
+    /// The contents of the file that `save` would write.
     #[pyo3(signature = (container, *, compress=false))]
     fn encode<'py>(
         &self,
@@ -349,6 +402,7 @@ impl Texture {
         to_bytes(py, &py.detach(|| with_progress(None, encode))?)
     }
 
+    /// Lets go of its file and its texels. A streamer that has it can still read it.
     fn close(&self) {
         // Dropping a callable may run any code, so the lock goes first.
         let open = lock(&self.open).take();
