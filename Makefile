@@ -9,7 +9,7 @@ SOURCES := Cargo.lock pyproject.toml $(wildcard Cargo.toml */Cargo.toml) \
 
 .PHONY: test-loom test-asan test-32-bit fuzz lint-fuzz test-free-threaded test-package
 .PHONY: d3d12 test-d3d12 test-windows
-.PHONY: demo test lint bench test-wgpu test-cpus firmware lint-firmware firmware-costs emulators
+.PHONY: demo test lint stub bench test-wgpu test-cpus firmware lint-firmware firmware-costs emulators
 
 demo: $(VENV)/built
 	$(BIN)/tilemem stream
@@ -29,6 +29,10 @@ lint: $(VENV)/built
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest tilemem._native
+	$(BIN)/python pybind/stub_docstrings.py --check
+
+stub: $(VENV)/built
+	$(BIN)/python pybind/stub_docstrings.py
 
 bench: $(VENV)/built
 	benches/run

@@ -1,5 +1,7 @@
 """The compiled part of tilemem. Import its names from `tilemem`."""
 
+# Edit the types here. `make stub` copies the docstrings from the `///` comments in pybind/src.
+
 import sys
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from os import PathLike
@@ -91,10 +93,10 @@ VERSION: Final[str]
 
 @final
 class ResourceDesc:
-    """A buffer or a texture, described. It is checked when it is used.
+    """Describes a buffer or a texture. The description is checked when it is used.
 
-    `mip_levels=0` is the full chain. `layout=None` and `flags=None` are the natural ones for the
-    kind of resource. A cube is a 2D array of six layers.
+    `mip_levels=0` is the full mip chain. `layout=None` and `flags=None` choose the usual ones for
+    the kind of resource. A cube is a 2D array of six layers.
     """
 
     def __new__(
@@ -117,7 +119,8 @@ class ResourceDesc:
         alignment: int = 0,
         layout: TextureLayout | None = None,
         flags: ResourceFlags | None = None,
-    ) -> ResourceDesc: ...
+    ) -> ResourceDesc:
+        """Describes a buffer of `size` bytes."""
     @staticmethod
     def texture_1d(
         format: Format,
@@ -128,7 +131,8 @@ class ResourceDesc:
         alignment: int = 0,
         layout: TextureLayout | None = None,
         flags: ResourceFlags | None = None,
-    ) -> ResourceDesc: ...
+    ) -> ResourceDesc:
+        """Describes a 1D texture, or an array of them. `mip_levels=0` is the full mip chain."""
     @staticmethod
     def texture_2d(
         format: Format,
@@ -141,7 +145,8 @@ class ResourceDesc:
         alignment: int = 0,
         layout: TextureLayout | None = None,
         flags: ResourceFlags | None = None,
-    ) -> ResourceDesc: ...
+    ) -> ResourceDesc:
+        """Describes a 2D texture, or an array of them. `mip_levels=0` is the full mip chain."""
     @staticmethod
     def texture_3d(
         format: Format,
@@ -153,22 +158,36 @@ class ResourceDesc:
         alignment: int = 0,
         layout: TextureLayout | None = None,
         flags: ResourceFlags | None = None,
-    ) -> ResourceDesc: ...
+    ) -> ResourceDesc:
+        """Describes a volume texture. `mip_levels=0` is the full mip chain."""
     dimension: Final[Dimension]
+    """Whether it is a buffer, or a 1D, 2D or 3D texture."""
     format: Final[Format]
+    """The format of the texels."""
     width: Final[int]
+    """The width of mip 0 in texels, or the size of a buffer in bytes."""
     height: Final[int]
+    """The height of mip 0 in texels."""
     depth: Final[int]
+    """The depth of mip 0 in texels: 1 unless it is a volume."""
     array_size: Final[int]
+    """The number of array layers: 1 for a volume."""
     depth_or_array_size: Final[int]
+    """The depth of a volume, or the number of array layers of any other texture."""
     mip_levels: Final[int]
+    """The number of mip levels. 0 asks for the full chain."""
     sample_count: Final[int]
+    """The number of samples in a texel."""
     alignment: Final[int]
+    """The placement alignment in bytes. 0 asks for the default."""
     layout: Final[TextureLayout | None]
+    """How the texels are arranged in memory. None asks for the usual layout."""
     flags: Final[ResourceFlags | None]
+    """The uses that the resource allows. None asks for the usual flags."""
     subresource_count: Final[int]
+    """The number of subresources: mip levels times array layers times planes."""
     def subresource_index(self, mip: int = 0, layer: int = 0, plane: int = 0) -> int:
-        """`D3D12CalcSubresource`, with its arguments checked."""
+        """`D3D12CalcSubresource`: the index of a mip, layer and plane, each of which must exist."""
     def subresource_info(
         self,
         subresource: int = 0,
@@ -181,18 +200,19 @@ class ResourceDesc:
     def copyable_footprints(
         self, first: int = 0, count: int | None = None, base_offset: int = 0
     ) -> CopyableFootprints:
-        """`GetCopyableFootprints`."""
+        """`GetCopyableFootprints`: how the subresources lie in a buffer for a copy."""
     def tiling(self, first: int = 0, count: int | None = None) -> Tiling:
-        """`GetResourceTiling` of a reserved resource with this description."""
+        """`GetResourceTiling`: the tiles of a reserved resource with this description."""
     def replace(self, **changes: Any) -> ResourceDesc:
-        """The same with some of the constructor's arguments changed."""
+        """A copy of the description with some of the constructor's arguments changed."""
     def __getnewargs__(self) -> tuple[Any, ...]: ...
 
 @final
 class TileRegion:
-    """Some tiles of a resource, in order. Positions are in tiles.
+    """Some tiles of a resource, in order. Make one with `TileRegion.box` or `TileRegion.run`.
 
-    Any packed mip names the tail of its layer, in which `x` counts tiles.
+    Positions are in tiles. Any packed mip names the mip tail of its layer, in which `x` counts
+    tiles.
     """
 
     @staticmethod
@@ -208,7 +228,7 @@ class TileRegion:
         mip: int | None = None,
         layer: int | None = None,
     ) -> TileRegion:
-        """A box within one mip level. In an array, depth steps through layers."""
+        """A box of tiles within one mip level. In an array, `depth` steps through layers."""
     @staticmethod
     def run(
         count: int,
@@ -220,18 +240,29 @@ class TileRegion:
         mip: int | None = None,
         layer: int | None = None,
     ) -> TileRegion:
-        """Consecutive tile numbers, which wrap over rows, slices, mips, tails and layers."""
+        """`count` consecutive tiles, which wrap over rows, slices, mips, mip tails and layers."""
     tile_count: Final[int]
+    """The number of tiles in the region."""
     count: Final[int]
+    """The same as `tile_count`."""
     x: Final[int]
+    """The column of the first tile."""
     y: Final[int]
+    """The row of the first tile."""
     z: Final[int]
+    """The slice of the first tile."""
     subresource: Final[int]
+    """The subresource index that was given. It does not reflect `mip` and `layer`."""
     mip: Final[int | None]
+    """The mip level that was given, or None."""
     layer: Final[int | None]
+    """The array layer that was given, or None."""
     width: Final[int | None]
+    """The width of a box in tiles, or None for a run."""
     height: Final[int | None]
+    """The height of a box in tiles, or None for a run."""
     depth: Final[int | None]
+    """The depth of a box in tiles, or None for a run."""
 
 @final
 class TileRange:
@@ -241,17 +272,19 @@ class TileRange:
     """
 
     offset: Final[int | None]
+    """The first tile in the heap, or None for a `null` or `skip` range."""
     count: Final[int | None]
+    """The number of tiles that was given, or None."""
     def __new__(cls, offset: int = 0, count: int | None = None) -> Self: ...
     @staticmethod
     def reuse(offset: int, count: int | None = None) -> TileRange:
-        """One tile of the heap, for all of them."""
+        """Maps all `count` tiles to the one tile of the heap at `offset`."""
     @staticmethod
     def null(count: int | None = None) -> TileRange:
-        """They become unmapped."""
+        """Unmaps `count` tiles."""
     @staticmethod
     def skip(count: int | None = None) -> TileRange:
-        """They keep their mappings."""
+        """Leaves the mappings of `count` tiles as they are."""
 
 @final
 class Box:
@@ -277,28 +310,43 @@ class Box:
         back: int | None = None,
     ) -> Self: ...
     x: Final[int]
+    """The first column, the same as `left`."""
     y: Final[int]
+    """The first row, the same as `top`."""
     z: Final[int]
+    """The first slice, the same as `front`."""
     width: Final[int]
+    """The number of columns."""
     height: Final[int]
+    """The number of rows."""
     depth: Final[int]
+    """The number of slices."""
     left: Final[int]
+    """The first column."""
     top: Final[int]
+    """The first row."""
     front: Final[int]
+    """The first slice."""
     right: Final[int]
+    """The column after the last."""
     bottom: Final[int]
+    """The row after the last."""
     back: Final[int]
+    """The slice after the last."""
     start: Final[tuple[int, int, int]]
+    """`(left, top, front)`: the first texel."""
     end: Final[tuple[int, int, int]]
+    """`(right, bottom, back)`: one past the last texel on each axis."""
 
 @final
 class Device:
     """Makes heaps, resources, command lists, queues and fences.
 
-    Heaps come from the system as they are needed, or are carved from `memory` or from a simulated
-    `cache`. `threads` limits the threads of a large copy. `debug` turns the debug layer on.
-    `record` names a file to write the calls to, for `tilemem replay`.
-    `patterns` replace the standard ones in opaque layouts. The rest stand in for other hardware.
+    Heaps come from the system as they are needed, or are carved from the buffer `memory` or from a
+    simulated `cache`. `threads` limits the threads of a large copy, and `kernel` is one of
+    `kernels()`. `debug` turns the debug layer on. `record` names a file to write the calls to, for
+    `tilemem replay`. `patterns` replace the standard swizzles in opaque layouts. `tier` and the
+    other switches set the capabilities of the hardware that the device stands in for.
     """
 
     def __new__(
@@ -322,8 +370,11 @@ class Device:
         frame_buffers: bool = False,
     ) -> Self: ...
     queue: Final[Queue]
+    """The queue that the device comes with. `Resource.read` and `write` come after its work."""
     tier: Final[int]
+    """The tiled resources tier whose rules the device follows, from 1 to 4."""
     kernel: Final[str]
+    """The name of the copy routine that the device swizzles with: one of `kernels()`."""
     def create_heap(
         self,
         size: int,
@@ -335,7 +386,7 @@ class Device:
         memory_pool: MemoryPool = MemoryPool.UNKNOWN,
         label: str | None = None,
     ) -> Heap:
-        """`CreateHeap`. The heap reads as zero."""
+        """`CreateHeap`: a heap of `size` bytes, which read as zero at first."""
     def create_heap_over(
         self,
         memory: _Data,
@@ -348,7 +399,7 @@ class Device:
         adopted_as: CpuPageProperty | None = None,
         label: str | None = None,
     ) -> Heap:
-        """A heap over a writable buffer, which keeps its bytes."""
+        """Makes a heap whose memory is the writable buffer `memory`. Its bytes are not cleared."""
     def create_committed_resource(
         self,
         desc: ResourceDesc,
@@ -359,26 +410,30 @@ class Device:
         memory_pool: MemoryPool = MemoryPool.UNKNOWN,
         label: str | None = None,
     ) -> Resource:
-        """A resource on a heap of its own."""
+        """`CreateCommittedResource`: a resource on a heap of its own."""
     def create_placed_resource(
         self, heap: Heap, offset: int, desc: ResourceDesc, *, label: str | None = None
     ) -> Resource:
-        """A resource over a range of a heap. Ranges may overlap."""
+        """`CreatePlacedResource`: a resource at a byte offset in a heap. Resources may overlap."""
     def create_reserved_resource(self, desc: ResourceDesc, *, label: str | None = None) -> Resource:
-        """A resource with addresses only: every tile is unmapped."""
-    def create_command_list(self) -> CommandList: ...
-    def create_queue(self) -> Queue: ...
-    def create_fence(self, value: int = 0) -> Fence: ...
+        """`CreateReservedResource`: a tiled resource with no memory yet. Every tile is unmapped."""
+    def create_command_list(self) -> CommandList:
+        """`CreateCommandList`: an empty list that is open for recording."""
+    def create_queue(self) -> Queue:
+        """`CreateCommandQueue`: another queue besides `device.queue`."""
+    def create_fence(self, value: int = 0) -> Fence:
+        """`CreateFence`: a fence that starts at `value`."""
     def translate(self, address: int) -> tuple[Heap, int] | None:
-        """The heap and offset behind a GPU virtual address."""
+        """The heap and byte offset behind a GPU virtual address, or None if no memory is there."""
     def heaps(self) -> list[Heap]:
         """The live heaps, those of committed resources included."""
     def resources(self) -> list[Resource]:
         """The live resources."""
     @property
     def findings(self) -> list[Finding]:
-        """All that the debug layer has found, once the work that it put off has run."""
-    def statistics(self) -> Statistics: ...
+        """What the debug layer has found. Work that the layer has put off runs first."""
+    def statistics(self) -> Statistics:
+        """Counts the memory and the objects that the device is using."""
     def dump(self) -> str:
         """The heaps, resources and tile mappings, as JSON."""
 
@@ -387,14 +442,25 @@ class Heap:
     """Memory for placed resources and for tiles. Whatever uses it keeps it alive."""
 
     id: Final[int]
+    """The number that names the heap among the live heaps of its device, as in tile
+    mappings.
+    """
     label: Final[str | None]
+    """The label that the heap was created with, or None."""
     size: Final[int]
+    """The size in bytes."""
     tile_count: Final[int]
+    """The number of whole 64 KB tiles that the heap holds."""
     heap_type: Final[HeapType]
+    """The `HeapType` that the heap was created with."""
     cpu_page_property: Final[CpuPageProperty]
+    """Whether the CPU can reach the heap's memory, and how it caches it."""
     flags: Final[HeapFlags]
+    """The heap's `HeapFlags`."""
     alignment: Final[int]
+    """The number of bytes that `bus_address` is a multiple of."""
     bus_address: Final[int]
+    """The address of the first byte for other bus masters, such as a DMA engine."""
 
 @final
 class Resource:
@@ -406,20 +472,26 @@ class Resource:
     """
 
     id: Final[int]
+    """The number that names the resource among the live resources of its device."""
     label: Final[str | None]
+    """The label that the resource was created with, or None."""
     desc: Final[ResourceDesc]
+    """The resource's description."""
     kind: Final[ResourceKind]
+    """Whether the resource is committed, placed or reserved."""
     gpu_address: Final[int]
+    """`GetGPUVirtualAddress`, which textures have too. `Device.translate` finds its memory."""
     map_count: Final[int]
+    """How many Maps of its subresources have not been unmapped yet."""
     def placement(self) -> tuple[Heap, int]:
-        """Its heap and its offset there. A reserved resource has none."""
+        """The resource's heap and its byte offset there. A reserved resource has none."""
     def bus_address(self) -> int:
-        """The address of its first byte for other bus masters."""
+        """The address of the first byte for other bus masters, such as a DMA engine."""
     def segments(self, range: _Range = None, *, timeout: float | None = None) -> list[Segment]:
         """The scatter-gather list of a range of its memory, as a DMA engine needs it."""
     def _repr_svg_(self) -> str | None: ...
     def tiling(self, first: int = 0, count: int | None = None) -> Tiling:
-        """`GetResourceTiling`."""
+        """`GetResourceTiling`: how the resource is divided into tiles."""
     def tile_number(
         self,
         x: int = 0,
@@ -447,9 +519,10 @@ class Resource:
         layer: int | None = None,
         plane: int | None = None,
     ) -> Mapping:
-        """`Map`. A range is `(begin, end)`, and None is everything.
+        """`Map`: gives the CPU access to a subresource's bytes, until the `Mapping` is unmapped.
 
-        A read range that is left out is empty on write-combined memory, and everything elsewhere.
+        `read_range` is `(begin, end)`, or None for everything. If it is left out, it is empty on
+        write-combined memory, and everything elsewhere.
         """
     def write_tiles(self, region: TileRegion, data: _Data, *, timeout: float | None = None) -> None:
         """`CopyTiles` straight from `data`, which has 64 KB for each tile."""
@@ -459,13 +532,12 @@ class Resource:
     ) -> bytes:
         """`CopyTiles` straight to memory. Gaps of edge tiles are zero, or untouched in `out`."""
     @overload
-    def read_tiles(
-        self, region: TileRegion, out: _Out, *, timeout: float | None = None
-    ) -> _Out: ...
+    def read_tiles(self, region: TileRegion, out: _Out, *, timeout: float | None = None) -> _Out:
+        """`CopyTiles` straight to memory. Gaps of edge tiles are zero, or untouched in `out`."""
     def write_bytes(self, offset: int, data: _Data, *, timeout: float | None = None) -> None:
-        """Stores `data` in a buffer."""
+        """Writes `data` to a buffer, at a byte offset."""
     def read_bytes(self, offset: int, size: int, *, timeout: float | None = None) -> bytes:
-        """Loads bytes from a buffer."""
+        """Reads `size` bytes from a buffer, at a byte offset."""
     def write(
         self,
         data: _Data,
@@ -479,7 +551,7 @@ class Resource:
         depth_pitch: int | None = None,
         timeout: float | None = None,
     ) -> None:
-        """Stores a subresource, or a box of it. A texel's samples are adjacent."""
+        """Writes a subresource, or a box of it. The samples of a texel are adjacent in `data`."""
     @overload
     def read(
         self,
@@ -494,7 +566,7 @@ class Resource:
         depth_pitch: int | None = None,
         timeout: float | None = None,
     ) -> bytes:
-        """Loads a subresource, or a box of it."""
+        """Reads a subresource, or a box of it, into `out` or into new bytes."""
     @overload
     def read(
         self,
@@ -508,7 +580,8 @@ class Resource:
         row_pitch: int | None = None,
         depth_pitch: int | None = None,
         timeout: float | None = None,
-    ) -> _Out: ...
+    ) -> _Out:
+        """Reads a subresource, or a box of it, into `out` or into new bytes."""
     def read_array(
         self,
         subresource: int = 0,
@@ -535,7 +608,10 @@ class Resource:
         row_pitch: int | None = None,
         depth_pitch: int | None = None,
     ) -> None:
-        """`WriteToSubresource`: at once, and only on a texture that the CPU can reach."""
+        """`WriteToSubresource`: writes without waiting for a queue.
+
+        The CPU must be able to reach the texture's heap.
+        """
     @overload
     def read_from_subresource(
         self,
@@ -549,7 +625,10 @@ class Resource:
         row_pitch: int | None = None,
         depth_pitch: int | None = None,
     ) -> bytes:
-        """`ReadFromSubresource`: at once, and only on a texture that the CPU can reach."""
+        """`ReadFromSubresource`: reads without waiting for a queue.
+
+        The CPU must be able to reach the texture's heap.
+        """
     @overload
     def read_from_subresource(
         self,
@@ -562,7 +641,11 @@ class Resource:
         plane: int | None = None,
         row_pitch: int | None = None,
         depth_pitch: int | None = None,
-    ) -> _Out: ...
+    ) -> _Out:
+        """`ReadFromSubresource`: reads without waiting for a queue.
+
+        The CPU must be able to reach the texture's heap.
+        """
 
 @final
 class Mapping:
@@ -573,9 +656,14 @@ class Mapping:
     """
 
     is_mapped: Final[bool]
+    """True until the mapping is unmapped."""
     address: Final[int | None]
+    """The CPU address of the first byte. None after `unmap`, or with `pointer=False`."""
     def unmap(self, written_range: _Range = None) -> None:
-        """`Unmap`, saying which bytes may have changed."""
+        """`Unmap`: ends the CPU's access through this mapping.
+
+        `written_range` is the `(begin, end)` of the bytes that may have changed, or None for all.
+        """
     def clean(self, range: _Range = None) -> None:
         """Makes what the CPU wrote visible to other bus masters."""
     def invalidate(self, range: _Range = None) -> None:
@@ -618,17 +706,22 @@ class CommandList:
         dst_point: _Axes = ...,
         src_box: Box | None = None,
     ) -> None:
-        """`CopyTextureRegion`.
+        """`CopyTextureRegion`: copies `src`, or `src_box` of it, to `dst_point` in `dst`.
 
         Each side is a texture, `(texture, subresource)` or `(buffer, footprint)`.
         """
     def copy_buffer_region(
         self, dst: Resource, dst_offset: int, src: Resource, src_offset: int, size: int
-    ) -> None: ...
-    def copy_resource(self, dst: Resource, src: Resource) -> None: ...
-    def close(self) -> None: ...
+    ) -> None:
+        """`CopyBufferRegion`: copies `size` bytes. Within one buffer, the ranges must not
+        overlap.
+        """
+    def copy_resource(self, dst: Resource, src: Resource) -> None:
+        """`CopyResource`: copies every subresource, between resources of equal size."""
+    def close(self) -> None:
+        """`Close`: ends recording. Executing the list closes it too."""
     def reset(self) -> None:
-        """Empties a closed list and opens it."""
+        """`Reset`: empties a closed list, and opens it for recording."""
 
 @final
 class Queue:
@@ -637,7 +730,10 @@ class Queue:
     A command that fails as it runs raises from the queue's next call or wait.
     """
 
-    def execute(self, commands: CommandList | Iterable[CommandList]) -> None: ...
+    def execute(self, commands: CommandList | Iterable[CommandList]) -> None:
+        """`ExecuteCommandLists`: closes one list or several, and runs them after the earlier
+        work.
+        """
     def update_tile_mappings(
         self,
         resource: Resource,
@@ -647,11 +743,13 @@ class Queue:
         *,
         flags: TileMappingFlags = TileMappingFlags.NONE,
     ) -> None:
-        """`UpdateTileMappings`. The ranges, in order, consume the tiles of the regions.
+        """`UpdateTileMappings`: maps the tiles of `regions`, in order, as `ranges` say.
 
-        No regions is the whole resource, and no ranges runs on from the heap's first tile.
+        `regions=None` is the whole resource. `ranges=None` maps to consecutive tiles from the start
+        of the heap.
         """
-    def unmap_tiles(self, resource: Resource, regions: _Regions = None) -> None: ...
+    def unmap_tiles(self, resource: Resource, regions: _Regions = None) -> None:
+        """Unmaps the tiles of `regions`, or by default every tile of the resource."""
     def map_tiles(
         self,
         resource: Resource,
@@ -691,8 +789,11 @@ class Fence:
     """A 64-bit value that the CPU and queues set and wait for."""
 
     completed_value: Final[int]
+    """`GetCompletedValue`: the value that the fence has now."""
     def signal(self, value: int) -> None:
-        """Sets the value, which may lower it, and runs the work that this releases."""
+        """Sets the value from the CPU, even to a lower one, and runs the work that waited for
+        it.
+        """
     def reached(self, value: int) -> Coroutine[Any, Any, None]:
         """`wait` for asyncio: `await fence.reached(value)`. Signals count from this call on."""
     def wait(self, value: int, timeout: float | None = None) -> None:
@@ -713,7 +814,7 @@ class SimulatedCache:
     def bus_write(self, address: int, data: _Data) -> None:
         """Writes as another bus master would: the cache does not notice."""
     def take_counts(self) -> CacheCounts:
-        """The work asked for since the last call."""
+        """Returns the counts of cache maintenance asked for since the last call."""
 
 @final
 class Pattern:
@@ -735,33 +836,51 @@ class Pattern:
         checked, and if there is no pattern the error says why.
         """
     @staticmethod
-    def standard_2d(element_bytes: int) -> Pattern: ...
+    def standard_2d(element_bytes: int) -> Pattern:
+        """Direct3D's 64 KB standard swizzle for 2D textures."""
     @staticmethod
-    def standard_3d(element_bytes: int) -> Pattern: ...
+    def standard_3d(element_bytes: int) -> Pattern:
+        """Direct3D's 64 KB standard swizzle for volumes."""
     @staticmethod
-    def standard_msaa(element_bytes: int, samples: int) -> Pattern: ...
+    def standard_msaa(element_bytes: int, samples: int) -> Pattern:
+        """The vendors' extension of the standard swizzle to 2, 4, 8 or 16 samples."""
     @staticmethod
-    def intel_tile_x(element_bytes: int) -> Pattern: ...
+    def intel_tile_x(element_bytes: int) -> Pattern:
+        """Intel TileX: a 4 KB tile of 512 bytes by 8 rows."""
     @staticmethod
-    def intel_tile_y(element_bytes: int) -> Pattern: ...
+    def intel_tile_y(element_bytes: int) -> Pattern:
+        """Intel TileY: a 4 KB tile of 128 bytes by 32 rows."""
     @staticmethod
-    def intel_tile_4(element_bytes: int) -> Pattern: ...
+    def intel_tile_4(element_bytes: int) -> Pattern:
+        """Intel Tile4: a 4 KB tile of 128 bytes by 32 rows."""
     @staticmethod
-    def intel_tile_64(element_bytes: int) -> Pattern: ...
+    def intel_tile_64(element_bytes: int) -> Pattern:
+        """Intel Tile64 for 2D textures: a 64 KB tile."""
     @staticmethod
-    def intel_tile_64_3d(element_bytes: int) -> Pattern: ...
+    def intel_tile_64_3d(element_bytes: int) -> Pattern:
+        """Intel Tile64 for volumes: a 64 KB tile."""
     @staticmethod
     def nvidia_block_linear(element_bytes: int, block_height: int, block_depth: int = 1) -> Pattern:
-        """With the block's height and depth in GOBs."""
+        """NVIDIA's block linear layout, which the Nintendo Switch uses.
+
+        `block_height` and `block_depth` count GOBs (groups of 64 bytes by 8 rows), from 1 to 32.
+        """
     @staticmethod
-    def morton_2d(element_bytes: int, side: int) -> Pattern: ...
+    def morton_2d(element_bytes: int, side: int) -> Pattern:
+        """Morton order (Z-order) in a square of `side` by `side` elements."""
     @staticmethod
-    def morton_3d(element_bytes: int, side: int) -> Pattern: ...
+    def morton_3d(element_bytes: int, side: int) -> Pattern:
+        """Morton order (Z-order) in a cube with edges of `side` elements."""
     bits: Final[str]
+    """The pattern as text, in the notation that the constructor takes."""
     element_bytes: Final[int]
+    """The bytes in an element, which is a texel or a block of a compressed format."""
     samples: Final[int]
+    """The number of samples in a texel."""
     tile: Final[tuple[int, int, int]]
+    """The width, height and depth of a tile, in elements."""
     tile_bytes: Final[int]
+    """The size of a tile in bytes."""
     def swizzled_size(self, size: _Axes) -> int:
         """The bytes of an image of `size` elements, padded to whole tiles."""
     def address(self, position: _Axes, size: _Axes | None = None, *, sample: int = 0) -> int:
@@ -798,7 +917,12 @@ def swizzle(
     depth_pitch: int | None = None,
     threads: int | None = None,
     kernel: str | None = None,
-) -> _Out: ...
+) -> _Out:
+    """Rearranges a linear image of `size` elements, or only `box` of it, into tiles.
+
+    Padding is zero in new bytes, and untouched in `out`. The pitches describe the linear side.
+    """
+
 @overload
 def unswizzle(
     data: _Data,
@@ -812,7 +936,10 @@ def unswizzle(
     threads: int | None = None,
     kernel: str | None = None,
 ) -> bytes:
-    """The inverse of `swizzle`."""
+    """Rearranges a tiled image of `size` elements, or only `box` of it, into linear rows.
+
+    It is the inverse of `swizzle`. The pitches describe the linear side.
+    """
 
 @overload
 def unswizzle(
@@ -826,7 +953,11 @@ def unswizzle(
     depth_pitch: int | None = None,
     threads: int | None = None,
     kernel: str | None = None,
-) -> _Out: ...
+) -> _Out:
+    """Rearranges a tiled image of `size` elements, or only `box` of it, into linear rows.
+
+    It is the inverse of `swizzle`. The pitches describe the linear side.
+    """
 
 @final
 class SurfaceLayout:
@@ -877,7 +1008,11 @@ class SurfaceLayout:
         depth_pitch: int | None = None,
         threads: int | None = None,
         kernel: str | None = None,
-    ) -> _Out: ...
+    ) -> _Out:
+        """Rearranges the linear form, or only `box` of one `mip` and `layer`.
+
+        The rest is zero in new bytes, and untouched in `out`. The pitches describe the linear side.
+        """
     @overload
     def unswizzle(
         self,
@@ -892,7 +1027,10 @@ class SurfaceLayout:
         threads: int | None = None,
         kernel: str | None = None,
     ) -> bytes:
-        """The inverse of `swizzle`. `data` has exactly `swizzled_bytes`."""
+        """Rearranges the swizzled surface, or `box` of one `mip` and `layer`, into linear rows.
+
+        It is the inverse of `swizzle`. `data` has exactly `swizzled_bytes`.
+        """
     @overload
     def unswizzle(
         self,
@@ -906,25 +1044,39 @@ class SurfaceLayout:
         depth_pitch: int | None = None,
         threads: int | None = None,
         kernel: str | None = None,
-    ) -> _Out: ...
+    ) -> _Out:
+        """Rearranges the swizzled surface, or `box` of one `mip` and `layer`, into linear rows.
+
+        It is the inverse of `swizzle`. `data` has exactly `swizzled_bytes`.
+        """
     def subresource(self, mip: int = 0, layer: int = 0) -> SurfaceSubresource:
-        """Where a mip of a layer lies, on both sides."""
+        """Where a mip of a layer lies, in the swizzled surface and in the linear form."""
     def address(self, position: _Axes, mip: int = 0, layer: int = 0, *, byte: int = 0) -> int:
         """Where a byte of the element at `position` lies in the swizzled surface."""
     def check_length(self, length: int) -> None:
         """Raises unless `length` is `swizzled_bytes`, and names a change that would fit it."""
     name: Final[str]
+    """The name of the layout."""
     modifier: Final[int | None]
+    """The layout's DRM format modifier, or None if it has none."""
     block: Final[Block]
+    """The size of one element of the format, in bytes and in texels."""
     size: Final[tuple[int, int, int]]
+    """The width, height and depth of mip 0, in texels."""
     mip_levels: Final[int]
+    """The number of mip levels."""
     array_size: Final[int]
+    """The number of array layers."""
     options: Final[dict[str, int]]
-    """Those that were given."""
+    """The layout's options that were given to the constructor, by name."""
     pitch: Final[int | None]
-    """The bytes in a row of elements on the tiled side, as DRM reports it. Consoles have none."""
+    """The bytes in a row of elements on the tiled side, as DRM reports it. None for
+    consoles.
+    """
     swizzled_bytes: Final[int]
+    """The size of the swizzled surface in bytes, with its padding."""
     linear_bytes: Final[int]
+    """The size of the tightly packed linear form in bytes."""
     def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, int]]: ...
 
 def layouts() -> list[LayoutInfo]:
@@ -934,10 +1086,16 @@ def allocation_info(*descs: ResourceDesc) -> AllocationInfo:
     """`GetResourceAllocationInfo`: room for these resources, placed one after another."""
 
 def kernels() -> list[str]:
-    """The kernels that this CPU can run, from slowest to fastest."""
+    """The names of the copy routines that this CPU can run, from slowest to fastest.
 
-def format_info(format: Format) -> FormatInfo: ...
-def tile_shape(format: Format, volume: bool, samples: int) -> tuple[int, int, int] | None: ...
+    The `kernel` arguments take one of them.
+    """
+
+def format_info(format: Format) -> FormatInfo:
+    """The facts about a format that `Format.info` gives."""
+
+def tile_shape(format: Format, volume: bool, samples: int) -> tuple[int, int, int] | None:
+    """The size of a 64 KB tile of a format, as `Format.tile_shape` gives it."""
 
 @final
 class TextureFormat:
@@ -950,14 +1108,17 @@ class TextureFormat:
     def __new__(cls, format: TextureFormat | Format | str) -> Self: ...
     @staticmethod
     def all() -> list[TextureFormat]:
-        """Every format."""
+        """Lists every format that a `Texture` can have."""
     name: Final[str]
+    """The format's name, which the constructor takes."""
     dxgi: Final[Format | None]
+    """The same format as a `Format`, or None if Direct3D lacks it."""
     block: Final[tuple[int, int]]
-    """Width and height in texels."""
+    """The width and height of a block, in texels."""
     bytes_per_block: Final[int | None]
-    """None for a planar format."""
+    """The size of a block in bytes, or None for a planar format."""
     is_compressed: Final[bool]
+    """Whether the format is block-compressed, as BC, ETC and ASTC are."""
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
@@ -999,19 +1160,26 @@ class Texture:
     def container_for(path: _Path, default: str | None = None) -> str:
         """The container that `save` would write to this name. `default` is for no extension."""
     desc: Final[ResourceDesc]
-    """Suits a committed, placed or reserved resource alike. Raises for ASTC and ETC."""
+    """Describes a committed, placed or reserved resource that can hold the texture.
+
+    Raises for ASTC and ETC, which Direct3D lacks.
+    """
     format: Final[TextureFormat]
+    """The format in which the texels are stored."""
     size: Final[tuple[int, int, int]]
-    """Width, height and depth of mip 0."""
+    """The width, height and depth of mip 0, in texels."""
     axes: Final[int]
-    """1, 2 or 3."""
+    """The number of dimensions: 1, 2 or 3."""
     mip_levels: Final[int]
+    """The number of mip levels."""
     array_size: Final[int]
-    """A cube is six layers."""
+    """The number of array layers. A cube is six layers."""
     is_cube: Final[bool]
+    """Whether the layers are the faces of cube maps."""
     is_volume: Final[bool]
+    """Whether it is a 3D texture."""
     alpha_mode: Final[str]
-    """ "unknown", "straight", "premultiplied", "opaque" or "custom"."""
+    """What alpha means: "unknown", "straight", "premultiplied", "opaque" or "custom"."""
     swizzle: Final[str]
     """Where red, green, blue and alpha come from, as in KTX2: usually "rgba"."""
     orientation: Final[str]
@@ -1021,10 +1189,11 @@ class Texture:
     color_space: Final[str | None]
     """A KTX2 file's primaries and transfer function, unless they are sRGB's or linear."""
     container: Final[str]
-    """ "dds", "ktx2", "baked", "image", "memory" or "function"."""
+    """Where the texels come from: "dds", "ktx2", "baked", "image", "memory" or "function"."""
     packed_bytes: Final[int]
-    """The size of all its subresources."""
+    """The size in bytes of all the subresources, tightly packed."""
     closed: Final[bool]
+    """Whether the texture has been closed."""
     def subresource(
         self,
         index: int = 0,
@@ -1088,9 +1257,9 @@ class Texture:
     def bake(
         self, path: _Path | IO[bytes], *, compress: bool = False, progress: _Progress = None
     ) -> None:
-        """Saves it as a baked file."""
+        """Saves the texture as a baked (.tiles) file. The arguments are those of `save`."""
     def save_dds(self, path: _Path | IO[bytes], *, progress: _Progress = None) -> None:
-        """Saves it as a DDS file."""
+        """Saves the texture as a DDS file. The arguments are those of `save`."""
     def encode(self, container: str, *, compress: bool = False) -> bytes:
         """The contents of the file that `save` would write."""
     def close(self) -> None:
@@ -1102,9 +1271,15 @@ class Texture:
     ) -> NDArray[Any]: ...
     def _repr_png_(self) -> bytes | None: ...
 
-def open_texture(path: _Path, *, header_only: bool = False) -> Texture: ...
-def parse_texture(contents: _Data) -> Texture: ...
-def write_file(path: _Path, data: _Data, *, inputs: Sequence[_Path] = ()) -> None: ...
+def open_texture(path: _Path, *, header_only: bool = False) -> Texture:
+    """Opens a texture file for `load_texture`. `header_only` puts off decoding an image."""
+
+def parse_texture(contents: _Data) -> Texture:
+    """Opens a copy of a texture file's contents for `load_texture`."""
+
+def write_file(path: _Path, data: _Data, *, inputs: Sequence[_Path] = ()) -> None:
+    """Writes `data` as a file that appears whole or not at all, and replaces none of `inputs`."""
+
 def save_dds(
     resource: Resource,
     path: _Path | IO[bytes],
@@ -1117,19 +1292,21 @@ def save_dds(
 
 @final
 class Residency:
-    """Decides which tiles have the places of a pool, with no device and no memory of its own.
+    """Decides which tiles are resident in a pool, and where. It has no device and holds no texels.
 
     The `frames_in_flight` frames before an update may still be running. A tile that one of their
-    residency maps showed keeps its place.
+    residency maps showed keeps its place in the pool.
     """
 
     def __new__(
         cls, pool_tiles: int, frames_in_flight: int = 2, loads_per_frame: int = 256
     ) -> Self: ...
     pool_tiles: Final[int]
+    """The number of tiles that the pool holds."""
     frame: Final[int]
     """The frame that requests now belong to. The first is 1."""
     counts: Final[StreamerCounts]
+    """The hits, misses, loads, evictions and failures so far, and the tiles now resident."""
     def add(self, tiling: Tiling, *, layers: tuple[int, int] | None = None) -> int:
         """Adds a texture, or its layers from begin to end. Its number is never used again.
 
@@ -1179,9 +1356,11 @@ class Streamer:
         read_threads: int = 0,
     ) -> Self: ...
     pool: Final[Heap]
+    """The heap that holds the resident tiles."""
     frame: Final[int]
     """The frame that requests now belong to. The first is 1."""
     counts: Final[StreamerCounts]
+    """The hits, misses, loads, evictions and failures so far, and the tiles now resident."""
     def add(
         self, texture: Resource, source: _Source, *, layers: tuple[int, int] | None = None
     ) -> int:
@@ -1194,9 +1373,12 @@ class Streamer:
     def remove(self, texture: Resource) -> None:
         """Unmaps a texture and frees its tiles of the pool, once all earlier frames finish."""
     def request(self, texture: Resource, regions: _Regions | ArrayLike = None) -> int:
-        """As `Residency.request`."""
+        """Asks for tiles in this frame, or for all, and returns how many are not resident.
+
+        `regions` is as in `Residency.request`.
+        """
     def request_feedback(self, texture: Resource, min_mips: _Data, layer: int = 0) -> int:
-        """As `Residency.request_feedback`."""
+        """Asks for tiles by a map of the sampled mips, as `Residency.request_feedback` does."""
     def update(self) -> StreamerUpdate:
         """Ends the frame, and loads what it asked for, coarse mips first. It never waits.
 
