@@ -54,7 +54,7 @@ pub(super) fn of_resource<'a, 'd>(
 
 /// Whether the heap is that of a committed resource which is still alive.
 pub(super) fn has_its_resource(heap: &Heap) -> bool {
-    heap.0.is_committed && of_heap(heap).is_none_or(|it| !it.is_orphan.load(Ordering::Relaxed))
+    heap.0.is_committed() && of_heap(heap).is_none_or(|it| !it.is_orphan.load(Ordering::Relaxed))
 }
 
 impl Drop for Attached<'_> {

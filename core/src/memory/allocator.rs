@@ -46,7 +46,8 @@ pub(super) struct Search {
     pub alignment: usize,
     /// The extents that end before this offset have been ruled out.
     pub from: usize,
-    /// How often the allocator had gained an extent when `from` was 0. Another starts it again.
+    /// How often the allocator had gained an extent when `from` was 0. The search gives up only if
+    /// that is still so.
     pub changes: u32,
 }
 
@@ -87,15 +88,15 @@ impl<'d> Allocator<'d> {
 
     /// A step towards the lowest extent that suits. True on arriving there, or past the last one.
     pub fn step_to_room(&mut self, search: &mut Search) -> bool {
-        if search.changes != self.changes {
-            (search.from, search.changes) = (0, self.changes);
-        }
         let free = &mut self.free;
         if free.is_around(search.from) {
             let candidate = match free.middle() {
                 Some(root) if longest(root.lower()) >= search.len => None,
                 Some(root) if root.value.longest >= search.len => Some(root),
-                _ if longest(free.next()) < search.len => return true,
+                _ if longest(free.next()) < search.len => {
+                    search.from = 0;
+                    return core::mem::replace(&mut search.changes, self.changes) == self.changes;
+                }
                 _ => free.next(),
             };
             if let Some(extent) = candidate {

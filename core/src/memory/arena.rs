@@ -50,7 +50,15 @@ pub(crate) struct Block<'d> {
     pub memory: Span<'d>,
     /// What the memory really is, whatever the heap asked for.
     pub page: CpuPage,
+    /// It was taken for one resource, so tiles are hardly ever mapped to it.
+    pub(super) is_committed: bool,
     pub(super) origin: Origin<'d>,
+}
+
+impl<'d> Block<'d> {
+    pub(super) fn new(memory: Span<'d>, page: CpuPage, origin: Origin<'d>) -> Self {
+        Self { memory, page, is_committed: false, origin }
+    }
 }
 
 pub(super) enum Origin<'d> {
@@ -169,8 +177,7 @@ impl<'d> Arena<'d> {
                 let base = self.bus_address(memory).0 as usize;
                 let mut search =
                     Search { len, base, alignment: alignment as usize, from: 0, changes: 0 };
-                let mut regions =
-                    self.regions_after(id, &mut |free| free.step_to_room(&mut search));
+                let mut regions = self.regions_after(id, |free| free.step_to_room(&mut search));
                 let Some(Region { allocator, .. }) = regions.get_mut(usize::from(id.0)) else {
                     break;
                 };
@@ -181,7 +188,7 @@ impl<'d> Arena<'d> {
                 drop(regions);
                 extent.move_to(start, len);
                 let memory = memory.clipped(start, size as usize);
-                return Ok(Block { memory, page: kind, origin: Origin::Region(id, extent) });
+                return Ok(Block::new(memory, kind, Origin::Region(id, extent)));
             }
         }
         Err(Error::OutOfMemory { size, largest_free: Some(largest_free as u64) })
@@ -199,7 +206,7 @@ impl<'d> Arena<'d> {
     fn regions_after(
         &self,
         RegionId(index): RegionId,
-        step: &mut dyn FnMut(&mut Allocator<'d>) -> bool,
+        mut step: impl FnMut(&mut Allocator<'d>) -> bool,
     ) -> Guard<'_, Regions<'d>> {
         self.regions.lock_after(self.platform(), |regions| {
             regions.get_mut(usize::from(index)).is_none_or(|region| step(&mut region.allocator))
@@ -207,7 +214,7 @@ impl<'d> Arena<'d> {
     }
 
     fn give_back(&self, id: RegionId, extent: Owned<'d, Extent<'d>>) {
-        let mut regions = self.regions_after(id, &mut |free| free.step_to_place(&extent));
+        let mut regions = self.regions_after(id, |free| free.step_to_place(&extent));
         let _spare = regions.get_mut(usize::from(id.0)).map(|region| region.allocator.free(extent));
         drop(regions);
     }
@@ -218,7 +225,7 @@ impl<'d> Arena<'d> {
         let len = isize::try_from(size).ok()? as usize;
         // SAFETY: the platform promises these bytes until `free` releases them.
         let memory = unsafe { Span::new(self.platform().acquire(len, alignment as usize)?, len) };
-        Some(Block { memory, page: CpuPage::WriteBack, origin: Origin::Platform })
+        Some(Block::new(memory, CpuPage::WriteBack, Origin::Platform))
     }
 
     /// Zeroes a block that has just been allocated. The platform's memory is zero already.

@@ -33,8 +33,6 @@ pub(crate) trait HeapWatcher<'d>: Sync {
 pub(crate) struct HeapRecord<'d> {
     pub arena: &'d Arena<'d>,
     pub desc: HeapDesc,
-    /// It was made for one resource, so tiles are hardly ever mapped to it.
-    pub is_committed: bool,
     #[cfg_attr(not(feature = "debug"), allow(dead_code))]
     pub attachment: Attachment<'d, 14>,
     watcher: IfObserved<Option<(&'d dyn HeapWatcher<'d>, HeapId)>>,
@@ -99,6 +97,11 @@ impl<'d> HeapRecord<'d> {
         self.block.memory
     }
 
+    #[inline]
+    pub fn is_committed(&self) -> bool {
+        self.block.is_committed
+    }
+
     /// What the memory really is.
     #[inline]
     pub fn page(&self) -> CpuPage {
@@ -116,7 +119,7 @@ impl<'d> HeapRecord<'d> {
         match self.is_over_callers_memory() {
             // The caller's memory may be under other heaps too.
             true => Reach::anywhere(memory.addresses()),
-            false if self.is_committed => Reach::in_committed_heap(memory.addresses()),
+            false if self.is_committed() => Reach::in_committed_heap(memory.addresses()),
             false => Reach::in_heap(index, memory.addresses()),
         }
     }
@@ -158,7 +161,7 @@ impl<'d> Heap<'d> {
             Some(watcher) => watcher.erasing(block.memory, &|| arena.erase(&block)),
             None => arena.erase(&block),
         }
-        Self::new(arena, desc, is_committed, block, None, watcher)
+        Self::new(arena, desc, Block { is_committed, ..block }, None, watcher)
     }
 
     /// If this fails, `on_release` is not called.
@@ -179,15 +182,14 @@ impl<'d> Heap<'d> {
         }
         Quantity::HeapAddress.aligned(address, desc.alignment)?;
         let page = desc.adopted_as.unwrap_or(CpuPage::WriteBack);
-        let block = Block { memory, page, origin: Origin::Caller(None) };
+        let block = Block::new(memory, page, Origin::Caller(None));
         arena.publish(&block);
-        Self::new(arena, desc, false, block, on_release, watcher)
+        Self::new(arena, desc, block, on_release, watcher)
     }
 
     fn new(
         arena: &'d Arena<'d>,
         desc: HeapDesc,
-        is_committed: bool,
         block: Block<'d>,
         on_release: Option<OnRelease>,
         watcher: Option<&'d dyn HeapWatcher<'d>>,
@@ -196,7 +198,6 @@ impl<'d> Heap<'d> {
         let mut record = arena.pools.own(HeapRecord {
             arena,
             desc,
-            is_committed,
             attachment: Attachment::new(),
             watcher: IfObserved::new(None),
             gpu_range: GpuRange::new(),

@@ -93,7 +93,8 @@ pub struct HeapDesc {
     /// What its bus address is a multiple of: any power of two. Multisampled textures need 4 MB.
     ///
     /// 0 asks for Direct3D's 64 KB where that can be had, and otherwise for a cache line, which is
-    /// also all that a committed resource takes unasked. [`Heap::desc`] says what a heap has got.
+    /// also all that a committed resource takes unasked. [`Heap::desc`](crate::Heap::desc) says
+    /// what a heap has got.
     pub alignment: u32,
     /// The region to carve it from, or `None` for any that suits its type and that DMA can reach.
     pub region: Option<RegionId>,

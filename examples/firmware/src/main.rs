@@ -14,7 +14,7 @@ use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use semihosting::println;
 use tilemem::{
-    Device, Fence, Format, HeapType, Options, Pattern, Pitch, Resource, ResourceDesc, Result,
+    Device, Fence, Format, HeapDesc, HeapType, Options, Pattern, Pitch, Resource, ResourceDesc, Result,
     TILE_SIZE, Tables, TexelBox, TileCoordinate, TileCopyFlags, TileRange, TileRegion, TileUpdate,
 };
 
@@ -74,7 +74,9 @@ fn on_timer() {
 fn scroll(row: u32) -> Result<u32> {
     let (queue, vsync) = (DEVICE.create_queue()?, VSYNC.wait());
     let texture = DEVICE.create_reserved_resource(&TEXTURE)?;
-    let heap = DEVICE.create_heap(u64::from(RESIDENT_TILES) * TILE_SIZE, HeapType::Default)?;
+    // RAM is tight, and no hardware here needs the 64 KB that a heap is aligned to unasked.
+    let packed = HeapDesc { alignment: 64, ..HeapType::Default.into() };
+    let heap = DEVICE.create_heap(u64::from(RESIDENT_TILES) * TILE_SIZE, packed)?;
     // The heap as plain bytes, which is how a display controller would see it.
     let scanout = DEVICE.create_placed_resource(&heap, 0, &ResourceDesc::buffer(heap.size()))?;
     let one_tile = ResourceDesc::buffer(TILE_SIZE);

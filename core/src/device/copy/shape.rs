@@ -237,9 +237,9 @@ impl Iterator for Cuts {
         if part.contains(&0) {
             return None;
         }
-        for axis in 0..3 {
+        for (axis, &step) in part.iter().enumerate() {
             if carries {
-                self.next.0[axis] += part[axis];
+                self.next.0[axis] += step;
                 carries = axis < 2 && self.next[axis] == self.size[axis];
                 self.next.0[axis] *= u32::from(!carries);
             }
@@ -357,7 +357,7 @@ impl Steps<'_> {
     #[inline]
     fn tile(&mut self, tile: u32, tiled_end: usize, offset: u64) -> Option<Step> {
         let layout = self.layouts[tiled_end]?;
-        if !self.mip.is_some_and(|(first, grid, _)| u64::from(tile - first) < grid.count()) {
+        if self.mip.is_none_or(|(first, grid, _)| u64::from(tile - first) >= grid.count()) {
             let mip = layout.subresource_of(tile).ok()?;
             self.mip = Some(((mip.offset / TILE_SIZE) as u32, mip.grid?, mip.size()));
         }
