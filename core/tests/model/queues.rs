@@ -322,6 +322,7 @@ impl<'d> World<'d> {
 }
 
 impl Queue<'_> {
+    #[allow(clippy::incompatible_msrv, reason = "only the library keeps to the oldest Rust")]
     fn next(&mut self) -> Option<Work> {
         self.work.pop_front_if(|work| !matches!(work, Work::Wait(Some(_))))
     }
