@@ -49,7 +49,7 @@ fn a_file_of_version_1_keeps_the_meaning_that_it_had() {
 
 #[test]
 fn a_device_of_the_core_is_recorded_with_what_is_written_through_its_pointers() -> tilemem::Result {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let file = tempfile::NamedTempFile::new().unwrap().into_temp_path();
     let recorder = Recorder::create(&file, &tilemem::Options::DEFAULT).unwrap();
     let host = Host::new();
     let device = host.device_with(tilemem::Options { observer: Some(&recorder), ..<_>::default() });

@@ -15,7 +15,7 @@ use tilemem::dma::{FromDevice, PageTableSink, ToDevice};
 use tilemem::platform::{Coherent, CpuPage, Platform};
 use tilemem::*;
 
-static TABLES: Tables<3, 3, 4, 6, 1> = Tables::new();
+static TABLES: Tables<3, 3, 16, 6, 1> = Tables::new();
 static DEVICE: Device =
     Device::new(&Coherent, &TABLES, Options { page_table_sink: Some(&SMMU), ..Options::DEFAULT });
 
