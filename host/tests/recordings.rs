@@ -67,7 +67,7 @@ fn a_device_of_the_core_is_recorded_with_what_is_written_through_its_pointers() 
 
     assert!(recorder.take_error().is_none());
     replay_file(&file).unwrap();
-    let error = replay_changed(file.path(), r#""offset":9"#, r#""offset":8"#).unwrap_err();
+    let error = replay_changed(&file, r#""offset":9"#, r#""offset":8"#).unwrap_err();
     assert!(error.to_string().contains("(check): the hash of span 0 (offset 9)"), "{error}");
     Ok(())
 }

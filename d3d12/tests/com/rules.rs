@@ -259,7 +259,7 @@ fn a_texture_on_the_cpus_heap_is_written_and_read_with_pitches() {
 
 /// Run by the next test, in a process with the environment that it needs.
 #[test]
-#[ignore]
+#[ignore = "the next test runs it"]
 fn a_program_with_faults() {
     unsafe {
         let gpu = Gpu::new();
