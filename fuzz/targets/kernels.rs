@@ -50,7 +50,7 @@ fn check_box(choices: &mut Choices, pattern: &Pattern, notation: &Notation) {
     let limit = [2048 / bytes / samples + 1, 40, 9];
     let end = from_fn(|i| size[i].min(start[i] + choices.within(1..=limit[i])));
     let (surface, area) = (Surface::new(pattern, size).unwrap(), Some(TexelBox { start, end }));
-    let [width, height, depth] = surface.measure(area).unwrap();
+    let [width, height, depth] = surface.measure(area).unwrap().0;
     let row = width + choices.pick(&[0, width.wrapping_neg() % 64, 1, 4, 16]);
     let slice = row * height + choices.pick(&[0, 3, 16]);
     let pitch = Pitch { row: Some(row.into()), slice: Some(slice.into()) };
