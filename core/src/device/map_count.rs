@@ -118,7 +118,8 @@ impl Drop for MapCount<'_> {
     #[inline(always)]
     fn drop(&mut self) {
         if !self.range().maps.try_nested_step(2, -1) {
-            self.lower();
+            // SAFETY: the duplicate is not dropped. It lets this one stay in registers.
+            ManuallyDrop::new(unsafe { core::ptr::read(self) }).lower();
         }
     }
 }

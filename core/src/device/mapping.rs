@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use core::marker::PhantomData;
+use core::mem::ManuallyDrop;
 use core::ops::{Bound, Range, RangeBounds};
 use core::ptr::NonNull;
 
@@ -110,40 +111,73 @@ impl<'d> Resource<'d> {
 }
 
 impl<'d, A> Mapping<'d, A> {
-    #[inline]
+    #[inline(always)]
     fn new(
         resource: &Resource<'d>,
         subresource: u32,
         has_pointer: bool,
         read_range: impl RangeBounds<u64>,
     ) -> Result<Self> {
-        let (device, bounds) = (resource.0.device, bounds(read_range));
+        let bounds = bounds(read_range);
+        if !resource.0.device.is_observed() {
+            return Self::unobserved(resource, subresource, has_pointer, bounds);
+        }
+        // Field by field: moved whole, it would keep the other branch's mapping in memory too.
+        let made = ManuallyDrop::new(Self::observed(resource, subresource, has_pointer, bounds)?);
+        // SAFETY: `made` is never dropped, so its count moves.
+        Ok(unsafe { made.duplicate() })
+    }
+
+    /// # Safety
+    /// At most one of the two is dropped, and the other is not used after that.
+    #[inline(always)]
+    unsafe fn duplicate(&self) -> Self {
+        // SAFETY: the caller's promise.
+        let (count, id) = unsafe { (core::ptr::read(&self.count), core::ptr::read(&self.id)) };
+        Self { count, id, ..*self }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn observed(
+        resource: &Resource<'d>,
+        subresource: u32,
+        has_pointer: bool,
+        bounds: (u64, Option<u64>),
+    ) -> Result<Self> {
         let call = || {
             let len = resource.mappable(subresource, has_pointer).map_or(0, |it| it.1.len());
             let (read_range, is_range_null) = (close(bounds, len as u64), bounds == (0, None));
             Call::Map { resource, subresource, read_range, is_range_null, has_pointer }
         };
-        device.observe(
-            call,
-            #[inline(always)]
-            || {
-                let (range, bytes) = resource.mappable(subresource, has_pointer)?;
-                let read = check(close(bounds, bytes.len() as u64), bytes.len() as u64)?;
-                let (count, all) = MapCount::raise(resource, range)?;
-                let mapping = Self {
-                    offset: bytes.start,
-                    bytes: all.clipped(bytes.start, bytes.len()),
-                    is_cached: resource.0.is_cached,
-                    is_written: has_pointer,
-                    is_view: false,
-                    id: IfObserved::new(MappingId(device.serial())),
-                    count,
-                    access: PhantomData,
-                };
-                mapping.invalidate_lines(read);
-                Ok(mapping)
-            },
-        )
+        resource
+            .0
+            .device
+            .observe(call, || Self::unobserved(resource, subresource, has_pointer, bounds))
+    }
+
+    #[inline(always)]
+    fn unobserved(
+        resource: &Resource<'d>,
+        subresource: u32,
+        has_pointer: bool,
+        bounds: (u64, Option<u64>),
+    ) -> Result<Self> {
+        let (range, bytes) = resource.mappable(subresource, has_pointer)?;
+        let read = check(close(bounds, bytes.len() as u64), bytes.len() as u64)?;
+        let (count, all) = MapCount::raise(resource, range)?;
+        let mapping = Self {
+            offset: bytes.start,
+            bytes: all.clipped(bytes.start, bytes.len()),
+            is_cached: resource.0.is_cached,
+            is_written: has_pointer,
+            is_view: false,
+            id: IfObserved::new(MappingId(resource.0.device.serial())),
+            count,
+            access: PhantomData,
+        };
+        mapping.invalidate_lines(read);
+        Ok(mapping)
     }
 
     /// The resource that is mapped.
@@ -182,12 +216,7 @@ impl<'d, A> Mapping<'d, A> {
                 let Range { start, end } = check(range.clone(), self.len() as u64)?;
                 let is_opaque = self.resource().layout().is_opaque();
                 Rule::OpaqueByteRange.broken_if(is_opaque && end - start < self.len() as u64)?;
-                if self.is_cached {
-                    self.device()
-                        .platform()
-                        .clean(self.bytes.clipped(start as usize, (end - start) as usize));
-                }
-                self.device().platform().store_barrier();
+                self.clean_lines(self.bytes.clipped(start as usize, (end - start) as usize));
                 Ok(())
             },
         )
@@ -201,6 +230,23 @@ impl<'d, A> Mapping<'d, A> {
             || Call::Invalidate { mapping: self.mapped(), range: range.clone() },
             || check(range.clone(), self.len() as u64).map(|range| self.invalidate_lines(range)),
         )
+    }
+
+    #[inline(always)]
+    fn clean_lines(&self, bytes: Span) {
+        if self.is_cached {
+            self.device().platform().clean(bytes);
+        }
+        self.device().platform().store_barrier();
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end_observed(&self) {
+        if self.is_written {
+            let _ = self.clean(..);
+        }
+        self.device().observe(|| Call::Unmap { mapping: self.mapped() }, || ());
     }
 
     #[inline(always)]
@@ -294,12 +340,14 @@ impl Mapping<'_, Readable> {
 
 /// The count is lowered afterwards, when its field is dropped.
 impl<A> Drop for Mapping<'_, A> {
-    #[inline]
+    #[inline(always)]
     fn drop(&mut self) {
-        if self.is_written {
-            let _ = self.clean(..);
+        if self.device().is_observed() {
+            // SAFETY: the duplicate is not dropped. It lets this one stay in registers.
+            ManuallyDrop::new(unsafe { self.duplicate() }).end_observed();
+        } else if self.is_written {
+            self.clean_lines(self.bytes);
         }
-        self.device().observe(|| Call::Unmap { mapping: self.mapped() }, || ());
     }
 }
 
