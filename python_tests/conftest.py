@@ -1,4 +1,6 @@
+import ctypes
 import json
+import os
 import subprocess
 import sys
 import textwrap
@@ -9,6 +11,7 @@ import pytest
 
 import tilemem as tm
 
+NO_SUCH_FILE = ctypes.FormatError(2) if os.name == "nt" else "No such file or directory"
 ROOT = Path(__file__).parent.parent
 TILE = tm.TILE_SIZE
 

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from conftest import ROOT
+from conftest import NO_SUCH_FILE, ROOT
 
 import tilemem as tm
 from tilemem.cli import main
@@ -103,7 +103,7 @@ def test_a_file_saved_on_windows_gives_the_same_result(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (None, "No such file"),
+        (None, NO_SUCH_FILE),
         (b"", "not a JSON object"),
         (b'{"ops": [', "not a JSON object"),
         (b"[]", "must be an object"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import noise
+from conftest import NO_SUCH_FILE, noise
 from PIL import Image
 
 import tilemem as tm
@@ -192,8 +192,8 @@ def test_bad_input_gets_one_line_and_leaves_no_output(run, dds, tmp_path):
         bad.write_bytes(contents)
         assert cause in run("stream", bad, status=2)
         assert cause in run("unbake", bad, "-o", out, status=2)
-    assert run("info", out, status=2) == f"tilemem: {str(out)!r}: No such file or directory\n"
-    assert "No such file" in run("bake", good, "-o", out / "deeper", status=2)
+    assert run("info", out, status=2) == f"tilemem: {str(out)!r}: {NO_SUCH_FILE}\n"
+    assert repr(str(out / "deeper")) in run("bake", good, "-o", out / "deeper", status=2)
     assert "its own input" in run("bake", good, "-o", good, status=2)
     assert ".png or a .gif" in run("stream", good, "--picture", out, status=2)
     assert sorted(tmp_path.iterdir()) == [bad, good]

@@ -9,6 +9,7 @@ use super::bytes::Text;
 use super::op::Op;
 use super::recording::DeviceKeys;
 use super::structures::HResult;
+use crate::output::destination;
 
 const CLOSING: &[u8] = b"\n]}\n";
 
@@ -31,7 +32,7 @@ impl OpFile {
             format!(r#"{{"version":{VERSION},"tilemem":"{tilemem}","device":{device},"ops":["#);
         let empty = [header.as_bytes(), CLOSING].concat();
 
-        let mut file = open_exclusively(&crate::output::destination(path)?)?;
+        let mut file = open_exclusively(path)?;
         let (old_len, mut old_start) = (file.metadata()?.len(), Vec::new());
         (&file).take(empty.len() as u64).read_to_end(&mut old_start)?;
         replace_from(&mut file, 0, &empty).inspect_err(|_| {
@@ -137,12 +138,13 @@ fn open_exclusively(path: &Path) -> io::Result<File> {
             use std::os::windows::fs::OpenOptionsExt;
             const FILE_SHARE_READ_AND_DELETE: u32 = 0x1 | 0x4;
             const ERROR_SHARING_VIOLATION: Option<i32> = Some(32);
-            options.share_mode(FILE_SHARE_READ_AND_DELETE).open(path).map_err(|error| {
+            options.share_mode(FILE_SHARE_READ_AND_DELETE);
+            destination(path).and_then(|path| options.open(path)).map_err(|error| {
                 if error.raw_os_error() == ERROR_SHARING_VIOLATION { in_use() } else { error }
             })
         }
         _ => {
-            let file = options.open(path)?;
+            let file = options.open(destination(path)?)?;
             // Some network file systems have no locks, which is no reason to refuse.
             match file.try_lock() {
                 Err(std::fs::TryLockError::WouldBlock) => Err(in_use()),

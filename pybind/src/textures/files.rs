@@ -28,12 +28,18 @@ impl From<FileError> for Error {
         let message = error.to_string();
         match (error.problem, error.path) {
             (Problem::Io(error), path) => Self::Python(match error.raw_os_error() {
-                // With a number, Python picks the subclass and adds the file's name.
-                Some(number) if cfg!(unix) => {
+                // With a number, Python picks the subclass and adds the file's name. Windows reads
+                // the second, as one of its own codes.
+                Some(number) => {
                     let cause = error.to_string().replace(&format!(" (os error {number})"), "");
-                    PyOSError::new_err((number, cause, path.map(|path| path.into_os_string())))
+                    PyOSError::new_err((
+                        number,
+                        cause,
+                        path.map(|path| path.into_os_string()),
+                        number,
+                    ))
                 }
-                _ => io::Error::new(error.kind(), message).into(),
+                None => io::Error::new(error.kind(), message).into(),
             }),
             (problem @ Problem::TemporaryFolder { .. }, _) => {
                 Self::Python(PyOSError::new_err(problem.to_string()))

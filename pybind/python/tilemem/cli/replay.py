@@ -34,7 +34,7 @@ def _replay(path: Path, debug: bool) -> int:
         print(f"tilemem: {str(path)!r}: {error}", file=sys.stderr)
         return 2
     except OSError as error:
-        print(f"tilemem: {str(path)!r}: {error.strerror}", file=sys.stderr)
+        print(f"tilemem: {str(path)!r}: {error.strerror or error}", file=sys.stderr)
         return 2
     print(f"{path}: ok, {steps} steps")
     return 0
