@@ -17,7 +17,8 @@ pub struct Resource {
     pub handle: host::Resource,
     /// A buffer stays mapped from its creation, unless the debug layer or a recorder has to hear
     /// of each Map. Nothing else could tell, and Map and Unmap then need no count and no lock.
-    lasting: Option<Mapping<Readable>>,
+    /// The number is its first byte's address.
+    lasting: Option<(Mapping<Readable>, usize)>,
     /// Otherwise, the Maps that have had no Unmap, each with its subresource.
     maps: Mutex<Vec<(u32, AnyMapping)>>,
     /// Once the program has asked for it.
@@ -57,6 +58,10 @@ impl Resource {
         };
         let stays_mapped = resolved.is_buffer() && !options.debug && options.record.is_none();
         let lasting = stays_mapped.then(|| handle.map_readable(0, 0..0).ok()).flatten();
+        let lasting = lasting.map(|mapping| {
+            let start = mapping.as_ptr().as_ptr().expose_provenance();
+            (mapping, start)
+        });
         Self { handle, lasting, maps: Mutex::default(), address: OnceLock::new(), desc }
     }
 
@@ -123,20 +128,26 @@ impl Class for Resource {
 impl ID3D12Resource2::Methods for Object<Resource> {
     #[inline]
     fn Map(&self, index: u32, range: In<D3D12_RANGE>, data: Out<*mut c_void>) -> Result {
-        let (Some(mapping), 0) = (&self.lasting, index) else {
+        let (Some((mapping, start)), 0) = (&self.lasting, index) else {
             return self.map(index, range, data);
         };
         if !is_empty(range) {
             mapping.invalidate(convert::byte_range(range))?;
         }
-        data.offer(mapping.as_ptr().as_ptr().cast());
+        data.offer(std::ptr::with_exposed_provenance_mut(*start));
         Ok(())
     }
 
     #[inline]
     fn Unmap(&self, index: u32, range: In<D3D12_RANGE>) -> Result {
-        let (Some(mapping), 0) = (&self.lasting, index) else { return self.unmap(index, range) };
-        Ok(mapping.clean(convert::byte_range(range))?)
+        let (Some((mapping, _)), 0) = (&self.lasting, index) else {
+            return self.unmap(index, range);
+        };
+        // The host's memory is coherent, so all there is to do is to refuse a bad range.
+        if range.optional().is_some_and(|range| range.End as u64 > self.desc.Width) {
+            mapping.clean(convert::byte_range(range))?;
+        }
+        Ok(())
     }
 
     fn GetDesc(&self) -> Result<D3D12_RESOURCE_DESC> {
