@@ -198,7 +198,7 @@ impl<'d> Claim<'d> {
     /// The claim is in line.
     pub unsafe fn leave(&self, device: &'d Device<'d>) -> bool {
         let (Claims { line, lanes }, ours) = (&device.claims, self.node.get());
-        if let Some(traveller) = self.in_lane.take().filter(|_| LANES > 0) {
+        if let Some(traveller) = self.in_lane.take().filter(|_| LANES != 0) {
             lanes.leave(traveller);
             return false;
         }
@@ -211,7 +211,7 @@ impl<'d> Claim<'d> {
             }
             *link = (*ours).older;
             // An observer could call the device from within a lane, and so wait for itself.
-            if let Some(traveller) = (*ours).outline.traveller.filter(|_| LANES > 0)
+            if let Some(traveller) = (*ours).outline.traveller.filter(|_| LANES != 0)
                 && line.newest.is_none()
                 && !device.is_observed()
                 && device.platform().can_wait()

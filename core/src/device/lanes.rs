@@ -25,13 +25,13 @@ impl Traveller {
     /// `None` also for the caller's memory, which may be under several heaps.
     #[inline]
     pub fn new(range: &HeapRange, bytes: u64) -> Option<Self> {
-        let is_fit = LANES > 0 && bytes <= MOST_BYTES && !range.heap.0.is_over_callers_memory();
+        let is_fit = LANES != 0 && bytes <= MOST_BYTES && !range.heap.0.is_over_callers_memory();
         NonZeroU32::new(range.heap.id().0.wrapping_add(1) << 1).filter(|_| is_fit).map(Self)
     }
 
     #[inline]
     fn lane(self) -> usize {
-        (self.0.get() >> 1) as usize % LANES.max(1)
+        ((self.0.get() >> 1) as usize).checked_rem(LANES).unwrap_or(0)
     }
 }
 

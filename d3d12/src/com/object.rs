@@ -117,7 +117,7 @@ impl<T: Class> Object<T> {
     ) -> HRESULT {
         // SAFETY: the caller's promise.
         let object = unsafe { &*this.cast::<Self>() };
-        object.call(name, true, method).map_or_else(Error::code, |()| S_OK)
+        object.call(name, true, method).err().unwrap_or(S_OK)
     }
 
     /// Runs any other method. If it fails, its result is zero.
@@ -141,17 +141,17 @@ impl<T: Class> Object<T> {
         name: &'static str,
         returns_code: bool,
         method: impl FnOnce(&Self) -> Result<R>,
-    ) -> Result<R> {
-        let result = without_panics(|| method(self));
-        if let Err(error) = result {
-            self.failed(name, returns_code, error);
-        }
+    ) -> std::result::Result<R, HRESULT> {
+        // Only the code leaves the closure: copying a whole error out took half the time of a Map.
+        let failed = |error| self.failed(name, returns_code, error);
+        let result = catch_unwind(AssertUnwindSafe(|| method(self).map_err(failed)))
+            .unwrap_or_else(|_| Err(failed(Error::PANIC)));
         self.device().inspect(|device| after_call(device));
         result
     }
 
     #[cold]
-    fn failed(&self, name: &'static str, returns_code: bool, error: Error) {
+    fn failed(&self, name: &'static str, returns_code: bool, error: Error) -> HRESULT {
         let _ = without_panics(|| {
             if !returns_code {
                 self.keep_error(error);
@@ -159,6 +159,7 @@ impl<T: Class> Object<T> {
             report(self.device(), name, returns_code, error);
             Ok(())
         });
+        error.code()
     }
 
     pub fn QueryInterface(&self, request: Request) -> Result {

@@ -14,8 +14,9 @@ use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use semihosting::println;
 use tilemem::{
-    Device, Fence, Format, HeapDesc, HeapType, Options, Pattern, Pitch, Resource, ResourceDesc, Result,
-    TILE_SIZE, Tables, TexelBox, TileCoordinate, TileCopyFlags, TileRange, TileRegion, TileUpdate,
+    Device, Fence, Format, HeapDesc, HeapType, Options, Pattern, Pitch, Resource, ResourceDesc,
+    Result, TILE_SIZE, Tables, TexelBox, TileCoordinate, TileCopyFlags, TileRange, TileRegion,
+    TileUpdate,
 };
 
 const TEXTURE: ResourceDesc = ResourceDesc::texture_2d(Format::R8G8B8A8_UNORM, 8192, 8192);
