@@ -88,7 +88,7 @@ impl Scratch {
 
     fn bytes(&mut self) -> &mut [u8] {
         // SAFETY: the bytes are zeroed and stay mapped, and no call of the device touches them.
-        unsafe { core::slice::from_raw_parts_mut(self.0.as_ptr().as_ptr(), self.0.len() as usize) }
+        unsafe { core::slice::from_raw_parts_mut(self.0.as_ptr().as_ptr(), self.0.len()) }
     }
 }
 
