@@ -350,11 +350,20 @@ impl<T: Record> DerefMut for Owned<'_, T> {
 
 impl<T: Record> Drop for Owned<'_, T> {
     fn drop(&mut self) {
-        // SAFETY: the only owner is going, so the record is dropped once and the slot left alone.
-        unsafe {
-            (&raw mut (*self.0.as_ptr()).record).drop_in_place();
-            Pools::put_back(T::TABLE, self.0.cast());
+        /// Gives the slot back even if the record's destructor panics.
+        struct Vacated<'d>(Table, NonNull<Header<'d>>);
+
+        impl Drop for Vacated<'_> {
+            #[inline(always)]
+            fn drop(&mut self) {
+                // SAFETY: the slot is of this table, and its record has been dropped.
+                unsafe { Pools::put_back(self.0, self.1) }
+            }
         }
+
+        let _slot = Vacated(T::TABLE, self.0.cast());
+        // SAFETY: the only owner is going, so the record is dropped once.
+        unsafe { (&raw mut (*self.0.as_ptr()).record).drop_in_place() }
     }
 }
 

@@ -238,7 +238,10 @@ fn an_observer_that_panics_when_a_heap_goes_leaves_the_page_table_whole() {
         observer.0.store(true, Relaxed);
         let remap = || rig.queue.map_tiles(&sparse, &[0, 1, 2], &rig.heap(3), &[2, 1, 0]);
         assert!(catch_unwind(AssertUnwindSafe(remap)).is_err());
+        // The panic has cut the queue's turn short, and the device keeps it until it has gone on.
+        rig.queue.wait_idle().unwrap();
         assert_eq!(mapped(&sparse), [(0, 2), (1, 1), (2, 0)]);
-        assert_eq!(rig.device.statistics().used_bytes, 3 * TILE_SIZE);
+        let statistics = rig.device.statistics();
+        assert_eq!((statistics.heaps, statistics.used_bytes), (1, 3 * TILE_SIZE));
     });
 }
